@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := $(shell find src -name '*.py')
+
+.PHONY: demo test lint
+
+demo: .venv/installed .venv/compiled
+	$(BIN)/entrosieve demo
+
+test: .venv/test-group .venv/compiled
+	$(BIN)/python -m pytest
+
+lint: .venv/lint-group
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/%-group: .venv/installed
+	$(BIN)/python -m pip install --quiet --editable '.[all]' --group $*
+	touch $@
+
+# Numba's cache misses edits to a callee in another file.
+.venv/compiled: $(SOURCES) | .venv/installed
+	find src -name '*.nb[ic]' -delete
+	touch $@

@@ -1,0 +1,1 @@
+"""Compile options, threads, input checks and progress."""

@@ -1,0 +1,115 @@
+"""Linear algebra for compiled loops, on matrices so small that a LAPACK call costs more than the work.
+
+Vectors are rows, so that every inner loop runs over contiguous memory.
+"""
+
+import numpy as np
+
+from .arrays import Array
+from .jit import compiled, leaf
+
+BLAS_WORK = 200_000  # multiplications above which BLAS wins
+
+
+@leaf
+def dot(a: Array, b: Array) -> float:
+    """Return the inner product over the length of ``a``."""
+    total = 0.0
+    for i in range(a.size):
+        total += a[i] * b[i]
+    return total
+
+
+@leaf
+def add_scaled(target: Array, factor: float, source: Array) -> None:
+    for i in range(target.size):
+        target[i] += factor * source[i]
+
+
+@leaf
+def set_scaled(target: Array, factor: float, source: Array) -> None:
+    for i in range(target.size):
+        target[i] = factor * source[i]
+
+
+@leaf
+def combine(weights: Array, rows: Array, out: Array) -> None:
+    """Set ``out = weights @ rows[:len(weights)]``."""
+    out[:] = 0.0
+    paired = weights.size - weights.size % 2
+    for k in range(0, paired, 2):
+        first, second = weights[k], weights[k + 1]
+        for i in range(out.size):
+            out[i] += first * rows[k, i] + second * rows[k + 1, i]
+    if paired < weights.size:
+        add_scaled(out, weights[paired], rows[paired])
+
+
+@leaf
+def apply(rows: Array, x: Array, out: Array) -> None:
+    """Set ``out[:len(rows)] = rows[:, :len(x)] @ x``."""
+    blocked = len(rows) - len(rows) % 4
+    for k in range(0, blocked, 4):
+        a = b = c = d = 0.0
+        for i in range(x.size):
+            a += rows[k, i] * x[i]
+            b += rows[k + 1, i] * x[i]
+            c += rows[k + 2, i] * x[i]
+            d += rows[k + 3, i] * x[i]
+        out[k], out[k + 1], out[k + 2], out[k + 3] = a, b, c, d
+    for k in range(blocked, len(rows)):
+        out[k] = dot(x, rows[k])
+
+
+@compiled
+def products(a: Array, b: Array, out: Array, lower: bool) -> None:
+    """Set the top left of ``out`` to ``a @ b.T``; with ``lower``, only its lower triangle is sure."""
+    if a.size * len(b) > BLAS_WORK:
+        full = np.dot(a, b.T)
+        for i in range(len(a)):
+            set_scaled(out[i, : len(b)], 1.0, full[i])
+    else:
+        for i in range(len(a)):
+            apply(b[: (i | 3) + 1] if lower else b, a[i], out[i])
+
+
+@leaf
+def orthogonalise(x: Array, basis: Array, coefficients: Array) -> float:
+    """Remove from ``x`` its part along the orthonormal ``basis``, twice, and return the norm left."""
+    coefficients[: len(basis)] = 0.0
+    for _ in range(2):
+        for k in range(len(basis)):
+            along = dot(x, basis[k])
+            coefficients[k] += along
+            add_scaled(x, -along, basis[k])
+    return np.sqrt(dot(x, x))
+
+
+@leaf
+def cholesky(matrix: Array, size: int) -> bool:
+    """Overwrite the leading lower triangle with its Cholesky factor; say whether it has one."""
+    for j in range(size):
+        row = matrix[j, :j]
+        pivot = matrix[j, j] - dot(row, row)
+        if not pivot > 0.0:
+            return False
+        matrix[j, j] = np.sqrt(pivot)
+        inverse = 1.0 / matrix[j, j]
+        for i in range(j + 1, size):
+            matrix[i, j] = (matrix[i, j] - dot(row, matrix[i])) * inverse
+    return True
+
+
+@leaf
+def solve_lower(lower: Array, x: Array) -> None:
+    """Overwrite ``x`` with the solution of ``lower @ y = x``."""
+    for i in range(x.size):
+        x[i] = (x[i] - dot(x[:i], lower[i])) / lower[i, i]
+
+
+@leaf
+def solve_transposed(lower: Array, x: Array) -> None:
+    """Overwrite ``x`` with the solution of ``lower.T @ y = x``."""
+    for i in range(x.size - 1, -1, -1):
+        x[i] /= lower[i, i]
+        add_scaled(x[:i], -x[i], lower[i])

@@ -1,0 +1,1 @@
+"""The entropy family and its dual solver."""

@@ -1,0 +1,89 @@
+"""What the readers return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..compute.arrays import Array
+from ..compute.result import Result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Curve(Result):
+    """One measured curve, or a map with ``data`` of shape (axis, second_axis).
+
+    ``axis`` is None where the file has values alone. ``settings`` are in the units of the kernels' options.
+    """
+
+    name: str
+    axis: Array | None
+    data: Array
+    unit: str = ""
+    sigma: Array | None = None
+    second_axis: Array | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def summary(self) -> str:
+        kind = "complex " if self.data.dtype.kind == "c" else ""
+        span = (
+            "" if self.axis is None else f" from {self.axis.min():.4g} to {self.axis.max():.4g} {self.unit}"
+        )
+        return f"{' x '.join(f'{size:,}' for size in self.data.shape)} {kind}points{span}".rstrip()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Measurement(Result):
+    """The curves of one file. ``experiment`` names a kernel where the file says which it is."""
+
+    format: str
+    curves: tuple[Curve, ...]
+    experiment: str | None = None
+    header: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def _only(self) -> Curve:
+        if len(self.curves) > 1:
+            raise ValueError(f"this file has {len(self.curves)} curves: take one from .curves")
+        return self.curves[0]
+
+    @property
+    def axis(self) -> Array | None:
+        """The axis of the only curve."""
+        return self._only().axis
+
+    @property
+    def data(self) -> Array:
+        """The values of the only curve."""
+        return self._only().data
+
+    def summary(self) -> str:
+        count = "1 curve" if len(self.curves) == 1 else f"{len(self.curves):,} curves, the first"
+        return "; ".join([f"{self.format}: {count} of {self.curves[0].summary()}", *self.notes])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Samples(Result):
+    """A table: ``X`` is (samples, features), and ``annotations`` a data frame with a row a sample."""
+
+    format: str
+    X: Any
+    features: Array
+    annotations: Any
+    label: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> Any:
+        """The annotation that holds the groups, where one was named or there is only one."""
+        if self.label is None:
+            known = ", ".join(map(str, self.annotations.columns[:40]))
+            hint = f"name one of {known} with --label" if known else "name their column with --label"
+            raise ValueError(
+                f"it is not clear where the groups are: {hint}, or give a file of them with --labels"
+            )
+        return self.annotations[self.label]
+
+    def summary(self) -> str:
+        label = f", labels from {self.label!r}" if self.label else ""
+        samples, features = self.X.shape
+        return "; ".join([f"{self.format}: {samples:,} samples x {features:,} features{label}", *self.notes])

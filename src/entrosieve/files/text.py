@@ -1,0 +1,76 @@
+"""Files as lines of text. A workbook's sheet becomes tab-separated lines, so one parser serves both."""
+
+import csv
+import gzip
+import io
+import zlib
+from pathlib import Path
+
+MAX_BYTES = 2**31
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+def suffix(path: Path) -> str:
+    """Return the file's ending in lower case, without any ``.gz``."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_lines(path: Path, sheet: str | None = None) -> list[str]:
+    """Return the lines of a text file, gzipped or not, or the rows of a workbook's sheet."""
+    too_large = ValueError(
+        f"the text is past the limit of {MAX_BYTES >> 30} GiB: save the data as .h5ad, Zarr or .npy"
+    )
+    if path.stat().st_size > MAX_BYTES:
+        raise too_large
+    if suffix(path) in WORKBOOKS:
+        return _sheet_lines(path, sheet)
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+            raw = stream.read(MAX_BYTES + 1) if path.suffix.lower() == ".gz" else stream.read()
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"the compressed file is cut short or damaged ({error}): fetch it again") from None
+    if len(raw) > MAX_BYTES:
+        raise too_large
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if text is None or "\0" in str(text):
+        raise ValueError("this is not text in UTF-8, UTF-16 or Windows-1252: export the data as CSV")
+    lines = io.StringIO(str(text), newline=None).read().split("\n")
+    if not any(line.strip() for line in lines):
+        raise ValueError("the file is empty")
+    return lines
+
+
+def _sheet_lines(path: Path, name: str | None) -> list[str]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_path(path)
+        if name is not None and name not in book.sheet_names:
+            raise ValueError(f"there is no sheet {name!r}; the sheets are: {', '.join(book.sheet_names)}")
+        sheets = {
+            n: book.get_sheet_by_name(n).to_python(skip_empty_area=False)
+            for n in ([name] if name else book.sheet_names)
+        }
+    except CalamineError as error:
+        raise ValueError(f"the workbook is damaged or locked ({error}): save it again") from None
+    filled = {
+        n: rows
+        for n, rows in sheets.items()
+        if sum(any(isinstance(c, float) for c in row) for row in rows) > 3
+    }
+    filled = filled or {n: rows for n, rows in sheets.items() if rows}
+    if not filled:
+        raise ValueError("the workbook is empty")
+    if len(filled) > 1:
+        raise ValueError(f"several sheets hold data ({', '.join(filled)}): choose one with --sheet")
+    out = io.StringIO()
+    csv.writer(out, delimiter="\t", lineterminator="\n").writerows(
+        map(_cell, row) for row in next(iter(filled.values()))
+    )
+    return out.getvalue().split("\n")
+
+
+def _cell(value: object) -> str:
+    return repr(value).removesuffix(".0") if isinstance(value, float) else " ".join(str(value).split())

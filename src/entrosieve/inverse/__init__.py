@@ -1,0 +1,1 @@
+"""Measurements: the distribution behind a curve."""

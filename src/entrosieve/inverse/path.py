@@ -1,0 +1,229 @@
+"""Theorem 1 of the 2001 paper: choosing measurements one at a time, and when to stop."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compute.arrays import Array
+from ..compute.jit import compiled, entry, leaf
+from ..compute.linalg import add_scaled, combine, dot, orthogonalise, set_scaled, solve_transposed
+from ..entropy.family import SHANNON, SIGNED
+from .multipliers import Objective, State, evaluate, jacobian, new_state, refit
+from .pilot import Pilot
+
+PENALTY = 10.0  # the fall in chi-square that a measurement must buy
+CHUNK = 256
+STALLED, SLOW = 0.01, 0.7  # shares of the squared residual that could still be removed
+NOISE, SIZE, TOLERANCE, INDICES, EXHAUSTED, DEPENDENT = range(6)
+
+
+class Candidates(NamedTuple):
+    """The kernel's rows: exactly, as ``kron(left, right)``, and as unit columns in the basis ``span``."""
+
+    left: Array
+    right: Array
+    span: Array
+    coordinates: Array
+
+
+class Rule(NamedTuple):
+    """How to stop. ``covariance`` is that of the compressed noise over its least variance, or empty."""
+
+    stop: int
+    most: int
+    tolerance: float
+    indices: Array
+    covariance: Array
+
+
+class Path(NamedTuple):
+    """``multipliers[0]`` is z, and ``squares[k]`` the squared residual after k steps."""
+
+    selected: Array
+    multipliers: Array
+    squares: Array
+    mass: Array
+    total: float
+    stop: int
+
+
+@leaf
+def score_candidates(
+    moves: Array, residual: Array, coordinates: Array, cutoff: float, work: Array, gains: Array
+) -> None:
+    """Add Eq. 29 to the gain of each candidate, whose deflated vector is ``moves @ coordinates[:, i]``."""
+    for start in range(0, gains.size, CHUNK):
+        size = min(CHUNK, gains.size - start)
+        entry, along, square, norm = work[0, :size], work[1, :size], work[2, :size], work[3, :size]
+        work[1:4, :size] = 0.0
+        for k in range(len(coordinates)):
+            row = coordinates[k, start : start + size]
+            for i in range(size):
+                norm[i] += row[i] * row[i]
+        for j in range(len(moves)):
+            entry[:] = 0.0
+            for k in range(len(coordinates)):
+                add_scaled(entry, moves[j, k], coordinates[k, start : start + size])
+            for i in range(size):
+                along[i] += residual[j] * entry[i]
+                square[i] += entry[i] * entry[i]
+        for i in range(size):
+            # A vector this short is rounding noise, which would let the units decide the pick.
+            if norm[i] > (100 * cutoff) ** 2 and square[i] > cutoff**2 * norm[i]:
+                # Equal gains go to the best conditioned candidate, not to rounding.
+                gains[start + i] += along[i] ** 2 / square[i] * (1.0 + 1e-7 * np.sqrt(norm[i]))
+
+
+@compiled
+def deflated_moves(objective: Objective, state: State, rows: Array, span: Array, tangents: Array) -> Array:
+    """Return the Jacobian along ``span``, at unit norm, less what the chosen rows can do (Eq. 25)."""
+    size, length = len(rows) - 1, objective.target.size
+    basis, moves = np.empty((size, length)), np.empty((len(span), length))
+    notes = np.empty((2, max(size, len(span))))
+    jacobian(objective, state, rows[1:], tangents, basis, notes)
+    jacobian(objective, state, span, tangents, moves, notes)
+    norm = 1e-300
+    for k in range(len(moves)):
+        norm += dot(moves[k], moves[k])
+    norm, rank = np.sqrt(norm), 0
+    for k in range(size):
+        left = orthogonalise(basis[k], basis[:rank], notes[0])
+        if left > 1e-13 * norm:
+            set_scaled(basis[rank], 1.0 / left, basis[k])
+            rank += 1
+    transposed = np.empty((length, len(span)))
+    for k in range(len(moves)):
+        orthogonalise(moves[k], basis[:rank], notes[0])
+        for j in range(length):
+            transposed[j, k] = moves[k, j] / norm
+    return transposed
+
+
+@leaf
+def add_row(candidates: Candidates, index: int, rows: Array, triangle: Array, size: int) -> bool:
+    """Append a kernel row to the orthonormal ``rows``; say whether it is independent of them."""
+    left = candidates.left[index // len(candidates.right)]
+    right = candidates.right[index % len(candidates.right)]
+    row, largest = rows[size], 1e-300
+    for i in range(left.size):
+        for j in range(right.size):
+            row[i * right.size + j] = left[i] * right[j]
+            largest = max(largest, abs(left[i] * right[j]))
+    set_scaled(row, 1.0 / largest, row)
+    length = triangle[size, size] = orthogonalise(row, rows[:size], triangle[size])
+    set_scaled(triangle[size], largest, triangle[size])
+    set_scaled(row, 1.0 / length, row)
+    return length > 1e-13
+
+
+@leaf
+def deflate(coordinates: Array, index: int, direction: Array, along: Array) -> None:
+    """Remove one candidate's direction from all of them."""
+    for k in range(len(coordinates)):
+        direction[k] = coordinates[k, index]
+    set_scaled(direction, 1.0 / np.sqrt(max(dot(direction, direction), 1e-300)), direction)
+    combine(direction, coordinates, along)
+    for k in range(len(coordinates)):
+        add_scaled(coordinates[k], -direction[k], along)
+        coordinates[k, index] = 0.0
+
+
+@leaf
+def _variance_along(change: Array, covariance: Array, first: int) -> float:
+    """Return the relative noise variance along a change of the prediction."""
+    variance = 0.0
+    for j in range(change.size if covariance.size else 0):
+        variance += change[j] * dot(change, covariance[first + j, first:])
+    return variance / dot(change, change) if variance > 0.0 else 1.0
+
+
+@entry
+def trace(
+    matrix: Array, target: Array, pilot: Pilot, candidates: Candidates, rule: Rule, power: float, total: float
+) -> Path:
+    """Select measurements for one compressed curve. ``total`` is NaN where it is to be fitted."""
+    signed = power == SIGNED
+    # Without a noise level to stop at, every row counts.
+    last = pilot.last if rule.stop == NOISE else len(matrix)
+    outside = max(pilot.outside - dot(target[pilot.last : last], target[pilot.last : last]), 0.0)
+    matrix, target = matrix[pilot.first : last], target[pilot.first : last]
+    length, bins = matrix.shape
+    # No distribution with less mass than this fits, and at zero mass every gradient would vanish.
+    strength = 0.0
+    for j in range(length):
+        strength += dot(matrix[j], matrix[j])
+    least_total = 0.1 * np.sqrt(max(dot(target, target) - pilot.least, 0.0) / max(strength, 1e-300))
+    objective = Objective(matrix, target, power, total, -np.inf if signed else least_total)
+    variance = pilot.noise**2 if pilot.noise > 0 else 1e-14
+    small = 1e-30 if signed else 0.01 * variance
+    cutoff = 1e-14 if signed else (1e-6 if rule.stop == NOISE else 1e-10)
+
+    most, rank = rule.most, len(candidates.span)
+    rows, triangle = np.empty((most + 1, bins)), np.empty((most + 1, most + 1))
+    rows[0, :], triangle[0, 0] = 1.0 / np.sqrt(bins), np.sqrt(bins)
+    selected, squares = np.empty(most, np.int64), np.empty(most + 1)
+    tangents, work = np.empty((max(most, rank), bins)), np.empty((5, max(CHUNK, rank)))
+    coordinates, gains = candidates.coordinates.copy(), np.empty(candidates.coordinates.shape[1])
+    state, trial = new_state(most, length, bins), new_state(most, length, bins)
+    state.coefficients[0] = 0.0 if power == SHANNON else 1.0
+    squares[0] = evaluate(objective, rows[:1], state, tangents[0]) + outside
+    uniform, fresh = new_state(most, length, bins), new_state(most, length, bins)
+    uniform.coefficients[0] = state.coefficients[0]
+    evaluate(objective, rows[:1], uniform, tangents[0])
+    best, kept, profit, best_profit = state.coefficients.copy(), 0, 0.0, 0.0
+    change, stop = np.empty(length), rule.stop
+
+    for size in range(most + 1):
+        if rule.stop == TOLERANCE and squares[size] <= rule.tolerance**2:
+            break
+        # Gains come in pairs, so look ahead until even the best possible fit could not repay the penalty.
+        attainable = state.scalars[1] - (0.0 if signed else pilot.least)
+        if rule.stop == NOISE and profit + attainable / variance - PENALTY <= best_profit:
+            break
+        if size == most:
+            stop = EXHAUSTED if rule.stop == TOLERANCE or (rule.stop == NOISE and kept == size) else stop
+            break
+        if rule.stop == INDICES:
+            index = rule.indices[size]
+        else:
+            index, gain = 0, 0.0
+            # Bins that are cut off have no gradient: when the rest offer little, look from the uniform state.
+            for viewpoint in (state, uniform):
+                moves = deflated_moves(objective, viewpoint, rows[: size + 1], candidates.span, tangents)
+                gains[:] = 0.0
+                score_candidates(moves, state.residual, coordinates, cutoff, work, gains)
+                for i in range(gains.size):
+                    if gains[i] > gain:
+                        index, gain = i, gains[i]
+                if signed or gain > STALLED * attainable:
+                    break
+            if not gain > 0.0:
+                stop = NOISE if rule.stop == NOISE else EXHAUSTED
+                break
+            deflate(coordinates, index, work[4, :rank], gains)
+        if not add_row(candidates, index, rows, triangle, size + 1):
+            stop = DEPENDENT if rule.stop == INDICES else EXHAUSTED
+            break
+        selected[size] = index
+        set_scaled(change, 1.0, state.residual)
+        state, trial = refit(objective, rows[: size + 2], state, trial, tangents, small)
+        # A step that gains little may be stuck behind the cut-off, which a fresh start is not.
+        if size > 1 and state.scalars[1] - pilot.least > max(SLOW * attainable, PENALTY * variance):
+            set_scaled(fresh.coefficients, 1.0, uniform.coefficients)
+            evaluate(objective, rows[: size + 2], fresh, tangents[0])
+            fresh, trial = refit(objective, rows[: size + 2], fresh, trial, tangents, small)
+            if fresh.scalars[1] < state.scalars[1] - small:
+                state, fresh = fresh, state
+        squares[size + 1] = state.scalars[1] + outside
+        add_scaled(change, -1.0, state.residual)
+        relative = _variance_along(change, rule.covariance, pilot.first)
+        profit += (squares[size] - squares[size + 1]) / (variance * relative) - PENALTY
+        if rule.stop != NOISE or profit > best_profit:
+            kept, best_profit = size + 1, profit
+            set_scaled(best, 1.0, state.coefficients)
+
+    set_scaled(state.coefficients, 1.0, best)
+    evaluate(objective, rows[: kept + 1], state, tangents[0])
+    multipliers = state.coefficients[: kept + 1]
+    solve_transposed(triangle, multipliers)
+    return Path(selected[:kept], multipliers, squares[: kept + 1], state.mass, state.scalars[0], stop)

@@ -1,0 +1,81 @@
+"""A first look at a compressed curve: its noise, its useful rank and whether it needs a baseline."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compute.arrays import Array
+from ..compute.jit import entry, leaf
+from ..compute.linalg import dot
+from .nnls import nnls
+
+NOISE_FLOOR = 1e-7  # of the curve's norm: data with less noise count as noise-free
+BASELINE_GAIN = 11.0  # the fall in chi-square that an offset must buy
+SPARE_ROWS = 2
+
+
+class Pilot(NamedTuple):
+    """Rows ``first:last`` are to be fitted. ``noise`` is NaN where it cannot be estimated."""
+
+    first: int
+    last: int
+    noise: float
+    freedom: int
+    outside: float  # the squared residual that no distribution can remove
+    least: float  # and what the best non-negative one leaves inside the rows
+    distribution: Array
+
+
+@leaf
+def _useful_rows(singular: Array, mass: float, noise: float) -> int:
+    """Count the directions along which even one sharp line of this mass would show in the noise."""
+    count = 0
+    while count < singular.size and singular[count] * mass > 0.5 * noise:
+        count += 1
+    return min(count + SPARE_ROWS, singular.size)
+
+
+@entry
+def survey(
+    matrix: Array, singular: Array, fixed: int, count: int, target: Array, outside: float, noise: float
+) -> Pilot:
+    """Fit by non-negative least squares, and estimate the noise from the residual unless it is given."""
+    terms = len(matrix) - singular.size
+    energy = dot(target[fixed:], target[fixed:]) + outside
+    floor = NOISE_FLOOR * np.sqrt(max(energy, 1e-10))
+    # A deliberately low guess of the noise keeps every row that can matter.
+    spare = count - len(matrix)
+    guess = noise if noise > 0 else (0.2 * np.sqrt(outside / spare) if spare > 7 else 0.0)
+    mass = np.sqrt(energy * matrix.shape[1]) / max(singular[0], 1e-300)
+    last = terms + _useful_rows(singular, mass, max(guess, floor))
+    beyond = outside + dot(target[last:], target[last:])
+
+    first, distribution = fixed, np.empty(matrix.shape[1])
+    least, bins = nnls(matrix[fixed:last], target[fixed:last], 1e-4 * floor**2, distribution)
+    if terms > fixed:
+        variance = max(noise**2 if noise > 0 else beyond / max(count - last, 1), floor**2)
+        if least > 0.3 * BASELINE_GAIN * variance or count - last < 8:
+            other = np.empty(matrix.shape[1])
+            lesser, fewer = nnls(matrix[terms:last], target[terms:last], 1e-4 * floor**2, other)
+            freedom = count - terms - fewer
+            needed = BASELINE_GAIN
+            if not noise > 0:
+                variance = max((beyond + lesser) / max(freedom, 1), floor**2)
+                needed = freedom * np.expm1(BASELINE_GAIN / (freedom - 0.5)) if freedom > 1 else np.inf
+            if least - lesser > needed * variance:
+                first, least, bins, distribution = terms, lesser, fewer, other
+
+    freedom = count - first - bins
+    if not noise > 0:
+        noise = np.sqrt((beyond + least) / freedom) if freedom > 1 else np.nan
+        # An exact fit proves that there is no noise only if the kernel could not have fitted any.
+        if noise <= floor and bins > 0 and spare <= 0 and singular[-1] > 1e-4 * singular[0]:
+            noise = np.nan
+    else:
+        freedom = 0
+    if not np.isnan(noise):
+        noise = max(noise, floor)
+        shorter = min(last, terms + max(_useful_rows(singular, mass, noise), bins))
+        dropped = dot(target[shorter:last], target[shorter:last])
+        last, beyond, least = shorter, beyond + dropped, max(least - dropped, 0.0)
+    return Pilot(first, last, noise, freedom, beyond, least, distribution)

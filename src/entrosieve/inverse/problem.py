@@ -1,0 +1,133 @@
+"""From a kernel, curves and their noise to the compressed form that the solvers take, and back."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..compute.arrays import Array, finite
+from ..kernels.base import Estimate, Kernel, LinearModel
+from .compression import Compression
+from .pilot import Pilot, survey
+
+Baseline = bool | Literal["auto"]
+PRECISION = 1e-9
+
+
+def checked_curve(kernel: Kernel, data: ArrayLike) -> Array:
+    """Return one curve as the rows of the kernel's linear model."""
+    curve = finite(data, "data", allow_complex=kernel.takes_complex)
+    if curve.shape != kernel.data_shape:
+        raise ValueError(
+            f"data has shape {curve.shape}, but the kernel of shape {kernel.shape} expects {kernel.data_shape}: "
+            "give one value for each of its rows, or transpose it"
+        )
+    return np.array(kernel.to_rows(curve))
+
+
+def checked_sigma(kernel: Kernel, sigma: ArrayLike | None) -> Array | None:
+    """Return the noise's standard deviation in each row."""
+    if sigma is None:
+        return None
+    values = finite(sigma, "sigma")
+    if not (values > 0).all():
+        raise ValueError(
+            f"sigma must be positive, but holds {values.min():g}: leave it out to have it estimated"
+        )
+    try:
+        each = np.broadcast_to(values, kernel.data_shape).ravel()
+    except ValueError:
+        raise ValueError(
+            f"sigma has shape {values.shape}: give one number, or one for each measurement {kernel.data_shape}"
+        ) from None
+    return np.tile(each, kernel.used.size // each.size)
+
+
+def check_baseline(baseline: Baseline) -> None:
+    if baseline not in (True, False, "auto"):
+        raise ValueError(f"baseline must be True, False or 'auto', not {baseline!r}")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Curves in the units of their compression, where the noise is ``level * relative``."""
+
+    kernel: Kernel
+    model: LinearModel
+    compression: Compression
+    target: Array
+    outside: Array
+    unit: Array
+    level: Array  # NaN where it is to be estimated
+    relative: Array
+
+    @classmethod
+    def pose(
+        cls,
+        kernel: Kernel,
+        model: LinearModel,
+        sigma: Array | None,
+        baseline: Baseline,
+        *,
+        weighted: bool = True,
+        precision: float = PRECISION,
+    ) -> "Problem":
+        spread = model.spread if sigma is None else sigma
+        if spread is None:
+            spread = np.ones(kernel.used.size)
+        least = spread[kernel.used].min()
+        weights = kernel.used * (least / spread if weighted else 1.0)
+        compression = Compression(model, weights, baseline, precision)
+        target, outside, unit = compression.project(model.target)
+        # Rounding far below any noise hands the solvers the same bits in any units, alone or in a batch.
+        quantum = 2.0 ** np.floor(np.log2(precision / 8))
+        target, outside = np.round(target / quantum) * quantum, _single(outside)
+        relative = np.ones(spread.size) if weighted else spread / least
+        level = _single((np.nan if sigma is None else least) / unit)
+        return cls(kernel, model, compression, target, outside, unit, level, relative)
+
+    @property
+    def mass_unit(self) -> Array:
+        """What one unit of the solvers' mass is in the user's units."""
+        return self.unit / self.compression.scale
+
+    @property
+    def total(self) -> Array:
+        """The given total in the solvers' units, or NaN."""
+        return (np.nan if self.model.total is None else self.model.total) / self.mass_unit
+
+    def survey(self) -> Pilot:
+        """Return the first look at a single curve."""
+        c = self.compression
+        return survey(
+            c.matrix, c.singular, c.fixed, c.count, self.target, float(self.outside), float(self.level)
+        )
+
+    def sigma(self, noise: float) -> Array:
+        """Return the noise of each row in the user's units: infinite outside the window."""
+        with np.errstate(divide="ignore"):
+            return noise * self.unit * self.relative / self.compression.weights
+
+    def estimate(self, mass: Array, first: ArrayLike) -> Estimate:
+        """Return a solver's masses in the experiment's terms, with the nuisance terms that go with them."""
+        compression = self.compression
+        values = compression.coefficients(self.target - mass @ compression.matrix.T, np.asarray(first))
+        parameters: dict[str, Array | float] = dict(self.model.origin)
+        for i, name in enumerate(compression.names):
+            parameters[name] = parameters.get(name, 0.0) + values[..., i] * self.unit
+        return self.kernel.interpret(mass * self.mass_unit[..., None], parameters)
+
+
+def _single(values: Array) -> Array:
+    """Round to about seven digits, at any magnitude."""
+    fraction, exponent = np.frexp(values)
+    return np.ldexp(np.round(fraction * 2**24), exponent - 24)
+
+
+def require_noise(pilot: Pilot, alternatives: str = "") -> None:
+    if np.isnan(pilot.noise):
+        raise ValueError(
+            "the kernel can fit these data exactly, so their noise cannot be estimated: "
+            f"give sigma, the noise's standard deviation{alternatives}"
+        )

@@ -1,0 +1,160 @@
+"""What a selection and an inversion share: a distribution on a grid, and its fit to a curve."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..compute.arrays import Array, finite
+from ..compute.result import Result
+from ..kernels.base import Kernel, Parameters, Scale, as_kernel
+from .problem import Problem
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def solution_fields(problem: Problem, curve: Array, mass: Array, first: int, noise: float) -> dict[str, Any]:
+    """Return the fields of a ``Solution`` from a solver's masses."""
+    kernel = problem.kernel
+    distribution, parameters = problem.estimate(mass, first)
+    sigma = problem.sigma(noise)[: kernel.shape[0]]
+    return {
+        "distribution": distribution.reshape(kernel.grid_shape),
+        "parameters": {name: float(value) for name, value in parameters.items()},
+        "sigma": float(sigma.min()) if _is_uniform(sigma) else sigma.reshape(kernel.data_shape),
+        "data": kernel.to_data(curve),
+        "fitted": kernel.to_data(kernel.predict(distribution, parameters)),
+        "used": kernel.used[: kernel.shape[0]].reshape(kernel.data_shape),
+        "axes": kernel.axes,
+        "grids": kernel.grids,
+    }
+
+
+def _is_uniform(sigma: Array) -> bool:
+    return bool(np.isnan(sigma).any() or np.ptp(sigma[np.isfinite(sigma)]) == 0)
+
+
+def log_mean(distribution: Array, grid: Array) -> Array:
+    """Return the geometric mean of the grid under each distribution; NaN where it has no mass."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.exp(distribution @ np.log(grid) / distribution.sum(axis=-1))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Result):
+    """A distribution and the curve that it explains.
+
+    Attributes
+    ----------
+    distribution
+        The mass in each bin, in the data's units.
+    parameters
+        The fitted nuisance terms by name, such as "baseline".
+    sigma
+        The noise's standard deviation, as given or estimated: one number, or one a measurement.
+    data, fitted, used
+        The curve (phased, if it was complex), its fit, and which points were in the window.
+    """
+
+    distribution: Array
+    parameters: Parameters
+    sigma: float | Array
+    data: Array
+    fitted: Array
+    used: Array
+    axes: tuple[Scale, ...]
+    grids: tuple[Scale, ...]
+
+    @property
+    def grid(self) -> Array:
+        """The position of each bin; for a plain matrix, its number."""
+        return self.grids[0].values
+
+    @property
+    def residuals(self) -> Array:
+        """``data - fitted``."""
+        return self.data - self.fitted
+
+    @property
+    def baseline(self) -> float:
+        """The fitted offset, or 0."""
+        return self.parameters.get("baseline", 0.0)
+
+    @property
+    def total(self) -> float:
+        """The distribution's mass."""
+        return float(self.distribution.sum())
+
+    @property
+    def log_mean(self) -> float:
+        """The geometric mean position; of a map, along its first side. NaN for a plain matrix."""
+        if not self.grids[0].logarithmic:
+            return np.nan
+        return float(log_mean(self.distribution.reshape(self.grid.size, -1).sum(axis=1), self.grid))
+
+    def predict(self, kernel: Kernel | ArrayLike | None = None) -> Array:
+        """Return the fit, or the prediction for another kernel on the same grid (Eq. 35)."""
+        if kernel is None:
+            if not self.fitted.size:
+                raise ValueError("this result was saved without its curve: pass the kernel to predict")
+            return self.fitted.copy()
+        if not isinstance(kernel, Kernel) and np.ndim(kernel) == 1:
+            kernel = np.atleast_2d(kernel)
+        other = as_kernel(kernel)
+        if other.shape[1] != self.distribution.size:
+            raise ValueError(
+                f"the kernel has {other.shape[1]} bins, but the distribution has {self.distribution.size}"
+            )
+        for ours, theirs in zip(self.grids, other.grids, strict=False):
+            if (
+                ours.logarithmic
+                and theirs.logarithmic
+                and not np.allclose(ours.values, theirs.values, atol=0)
+            ):
+                raise ValueError("the kernel has another grid than the fit: build it with grid=result.grid")
+        return other.to_data(other.predict(self.distribution.ravel(), self.parameters))
+
+    def expect(self, values: ArrayLike) -> float | Array:
+        """Return ``sum(values * distribution)`` (Eq. 36). Divide by ``total`` for a mean."""
+        return self._weights(values) @ self.distribution.ravel()
+
+    def _weights(self, values: ArrayLike) -> Array:
+        array, shape = finite(values, "values"), self.distribution.shape
+        if array.shape[-len(shape) :] != shape:
+            raise ValueError(f"values has shape {array.shape}: give one for each bin, {shape}")
+        return array.reshape(*array.shape[: -len(shape)], -1)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return the distribution, one row a bin."""
+        import pandas as pd
+
+        return pd.DataFrame(_columns(self.grids) | {"mass": self.distribution.ravel()})
+
+    def fit_frame(self) -> "pd.DataFrame":
+        """Return the curve, its fit and the residuals, one row a measurement."""
+        import pandas as pd
+
+        columns = _columns(self.axes)
+        for name, values in ("data", self.data), ("fit", self.fitted), ("residual", self.residuals):
+            if np.iscomplexobj(values):
+                columns |= {f"{name}_real": values.real, f"{name}_imaginary": values.imag}
+            else:
+                columns[name] = values.ravel()
+        return pd.DataFrame(columns | {"used": self.used.ravel()})
+
+    def _headline(self) -> str:
+        """Return the total, the log mean and the noise as one line."""
+        parts = [f"total {self.total:.4g}"]
+        if np.isfinite(self.log_mean):
+            parts.append(f"log mean {self.grids[0].name} {self.log_mean:.4g} {self.grids[0].unit}".rstrip())
+        if np.isfinite(self.sigma).any():
+            parts.append(f"noise {np.median(np.asarray(self.sigma)[np.isfinite(self.sigma)]):.3g}")
+        parts += [f"{name} {value:.4g}" for name, value in self.parameters.items() if value]
+        return ", ".join(parts)
+
+
+def _columns(scales: tuple[Scale, ...]) -> dict[str, Array]:
+    mesh = np.meshgrid(*(scale.values for scale in scales), indexing="ij")
+    return {scale.label: values.ravel() for scale, values in zip(scales, mesh, strict=True)}

@@ -1,0 +1,212 @@
+"""What a kernel is: a linear map from a grid to an axis, and how to meet real data with it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..compute.arrays import Array, finite, vector, whole
+from ..compute.result import Result
+
+BINS = 100
+MAX_BINS = 10_000
+MAX_ENTRIES = 10**9
+
+Window = tuple[float | None, float | None] | None
+Grid = ArrayLike | int | None
+Parameters = Mapping[str, Any]
+
+
+class Scale(NamedTuple):
+    """Values along one side of a kernel, with what a plot calls them."""
+
+    values: Array
+    name: str
+    unit: str = ""
+    logarithmic: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+
+class Estimate(NamedTuple):
+    """A trial solution, about which a kernel is made linear."""
+
+    distribution: Array
+    parameters: Parameters
+
+
+@dataclass(frozen=True)
+class LinearModel:
+    """``target = gain * (kron(*factors) @ distribution) + nuisance columns @ coefficients + noise``.
+
+    ``spread`` is the noise of each measurement up to one unknown factor, ``origin`` the values to which
+    the coefficients are added, and ``offset`` whether a baseline can be told from the other terms.
+    """
+
+    factors: tuple[Array, ...]
+    target: Array
+    nuisance: Mapping[str, Array] = field(default_factory=dict)
+    origin: Mapping[str, float] = field(default_factory=dict)
+    gain: Array | None = None
+    spread: Array | None = None
+    offset: bool = True
+    total: float | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Kernel(Result):
+    """The map from a distribution on ``grid`` to measurements along ``axis``.
+
+    ``kernel @ distribution`` and ``numpy.asarray(kernel)`` work as for a matrix.
+    """
+
+    name: str
+    factors: tuple[Array, ...]
+    axes: tuple[Scale, ...]
+    grids: tuple[Scale, ...]
+    used: Array
+
+    takes_complex: ClassVar[bool] = False
+    adaptive: ClassVar[bool] = False  # whether the linear model depends on the curve
+
+    @property
+    def axis(self) -> Array:
+        """The measured axis; of a map, the first."""
+        return self.axes[0].values
+
+    @property
+    def grid(self) -> Array:
+        """The position of each bin; of a map, along its first side."""
+        return self.grids[0].values
+
+    @property
+    def data_shape(self) -> tuple[int, ...]:
+        return tuple(axis.values.size for axis in self.axes)
+
+    @property
+    def grid_shape(self) -> tuple[int, ...]:
+        return tuple(grid.values.size for grid in self.grids)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return int(np.prod(self.data_shape)), int(np.prod(self.grid_shape))
+
+    @property
+    def matrix(self) -> Array:
+        """The full matrix. For a map it is large, and no fit needs it."""
+        return self.to_data(reduce(np.kron, self.factors).T).reshape(self.shape[::-1]).T
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.matrix, dtype=dtype, copy=copy)
+
+    def __matmul__(self, distribution: ArrayLike) -> Array:
+        return self.to_data(multiply(self.factors, np.ravel(distribution)))
+
+    def summary(self) -> str:
+        points, bins = (" x ".join(map(str, shape)) for shape in (self.data_shape, self.grid_shape))
+        return f"{self.name} kernel: {points} measurements, {bins} bins"
+
+    def to_rows(self, data: Array) -> Array:
+        """Return curves as real numbers, one for each row of the linear model."""
+        return data.reshape(*data.shape[: -len(self.axes)], -1)
+
+    def to_data(self, rows: Array) -> Array:
+        """Undo ``to_rows``."""
+        return rows.reshape(*rows.shape[:-1], *self.data_shape)
+
+    def linearise(self, data: Array, total: float | None, about: Estimate | None) -> LinearModel:
+        """Return the linear model for ``data``, in rows, close to a trial solution."""
+        return LinearModel(self.factors, data, total=total)
+
+    def interpret(self, distribution: Array, parameters: Parameters) -> Estimate:
+        """Turn solutions of the linear model, with any leading axes, into the experiment's terms."""
+        return Estimate(distribution, parameters)
+
+    def predict(self, distribution: Array, parameters: Parameters) -> Array:
+        """Return the rows that a distribution and the fitted nuisance terms imply."""
+        return multiply(self.factors, distribution) + term(parameters, "baseline")
+
+
+def term(parameters: Parameters, name: str, default: float = 0.0) -> Array:
+    """Return a fitted parameter in a shape that broadcasts along curves."""
+    return np.asarray(parameters.get(name, default))[..., None]
+
+
+def multiply(factors: tuple[Array, ...], x: Array) -> Array:
+    """Return ``kron(*factors) @ x`` along the last axis of ``x``, without the Kronecker product."""
+    if len(factors) == 1:
+        return x @ factors[0].T
+    left, right = factors
+    image = left @ x.reshape(*x.shape[:-1], left.shape[1], right.shape[1]) @ right.T
+    return image.reshape(*x.shape[:-1], len(left) * len(right))
+
+
+def as_kernel(kernel: Kernel | ArrayLike) -> Kernel:
+    """Wrap a plain matrix, whose axis and grid are its row and column numbers."""
+    if isinstance(kernel, Kernel):
+        return kernel
+    matrix = finite(kernel.toarray() if hasattr(kernel, "toarray") else kernel, "kernel")
+    if matrix.ndim != 2 or not matrix.size:
+        raise ValueError(f"kernel must be a (measurements, bins) matrix, but has shape {matrix.shape}")
+    rows, bins = matrix.shape
+    check_size(rows, bins)
+    axis, grid = Scale(np.arange(rows), "measurement"), Scale(np.arange(bins), "bin")
+    return Kernel("matrix", (np.array(matrix, order="C"),), (axis,), (grid,), np.ones(rows, bool))
+
+
+def check_size(rows: int, bins: int) -> None:
+    if bins > MAX_BINS or rows * bins > MAX_ENTRIES:
+        raise ValueError(
+            f"a kernel of {rows:,} x {bins:,} is past the limit of {MAX_BINS:,} bins and "
+            f"{MAX_ENTRIES:,} entries: use a coarser grid, or average neighbouring points"
+        )
+
+
+def measured_axis(values: ArrayLike, name: str, window: Window) -> tuple[Array, Array]:
+    """Return a checked copy of an axis, and which of its points lie in the window."""
+    axis = vector(values, name).copy()
+    low, high = window or (None, None)
+    used = (axis >= (-np.inf if low is None else low)) & (axis <= (np.inf if high is None else high))
+    if not used.any():
+        raise ValueError(
+            f"the window {window} holds no {name}: they run from {axis.min():g} to {axis.max():g}"
+        )
+    if axis[used].min() < 0:
+        raise ValueError(
+            f"{name} must not be negative, but reaches {axis.min():g}: check the column, or set a window"
+        )
+    return axis, used
+
+
+def extent(axis: Array, name: str) -> tuple[float, float]:
+    """Return the first positive value of an axis and its last."""
+    above = axis[axis > 0]
+    if not above.size:
+        raise ValueError(f"{name} has no value above zero, so no grid follows from it: check the column")
+    return float(above.min()), float(above.max())
+
+
+def log_grid(grid: Grid, low: float, high: float, rows: int) -> Array:
+    """Return the user's grid, or that many bins (100 by default) in equal ratios from low to high."""
+    if grid is None or isinstance(grid, int | np.integer):
+        values = np.geomspace(low, high, BINS if grid is None else whole(int(grid), "grid", 2, MAX_BINS))
+    else:
+        values = vector(grid, "grid").copy()
+        steps = np.diff(values)
+        if values.min() <= 0 or not ((steps > 0).all() or (steps < 0).all()):
+            raise ValueError("grid must be positive and in order, without repeats")
+    check_size(rows, values.size)
+    return values
+
+
+def decays(axis: Array, rates: Array) -> Array:
+    """Return ``exp(-axis * rates)`` for every pair."""
+    exponent = np.multiply.outer(np.maximum(axis, 0), -rates)
+    # Numbers that underflow slow every later product down.
+    np.maximum(exponent, -100.0, out=exponent)
+    return np.exp(exponent, out=exponent)

@@ -1,0 +1,46 @@
+"""Score functions and rankings of features."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ..compute.arrays import Array
+from .style import PALETTE, RED, canvas, plain
+
+MEANINGS = ("location", "spread", "skew", "tails")
+
+
+def _score_name(j: int) -> str:
+    return f"$S_{{{j + 1}}}$" + (f" {MEANINGS[j]}" if j < len(MEANINGS) else "")
+
+
+def draw_scores(ax: Axes | None, u: Array, scores: Array) -> Axes:
+    """Draw each column of ``scores`` against the mid-rank: the 2012 paper's Figure 1."""
+    ax = canvas(ax)
+    order = np.argsort(u)
+    for j, score in enumerate(scores.T):
+        ax.plot(u[order], score[order], color=PALETTE[j % len(PALETTE)], label=_score_name(j))
+    ax.set(xlabel="mid-rank u", ylabel="score", xlim=(0, 1))
+    ax.legend(frameon=False, ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1))
+    return ax
+
+
+def draw_ranking(ax: Axes | None, names: Array, parts: Array, gap: int) -> Axes:
+    """Draw importances as stacked bars, highest first, with the gap: the 2012 paper's Figure 2."""
+    ax = canvas(ax, (6.4, 1.2 + 0.17 * len(names)))
+    places = np.arange(len(names))
+    for j, (part, end) in enumerate(zip(parts.T, parts.cumsum(axis=1).T, strict=True)):
+        ax.barh(places, part, left=end - part, color=PALETTE[j % len(PALETTE)], label=_score_name(j))
+    if 0 < gap < len(names):
+        ax.axhline(gap - 0.5, color=RED, linestyle="--", linewidth=1, label=f"gap after {gap}")
+    ax.set_yticks(places, [plain(name, 28) for name in names], fontsize="small")
+    ax.set(xlabel="score (sum of squared components)", ylim=(len(names) - 0.4, -0.6))
+    ax.set_xlim(0, 1.05 * max(parts.sum(axis=1).max(), 1e-3))
+    ax.legend(
+        frameon=False,
+        ncols=5,
+        loc="lower center",
+        bbox_to_anchor=(0.45, 1),
+        fontsize="small",
+        columnspacing=1,
+    )
+    return ax

@@ -1,0 +1,1 @@
+"""Mid-ranks and orthonormal score functions."""

@@ -1,0 +1,1 @@
+"""Samples: the features that differ between groups."""

@@ -1,0 +1,94 @@
+"""Which group and stratum each sample is in."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..compute.arrays import Array
+
+MAX_CELLS = 10_000_000
+
+
+def encode(labels: Any, name: str, samples: int) -> tuple[Array, Array]:
+    """Return the number of each sample's label, -1 where it has none, and the labels that occur."""
+    if isinstance(labels, np.ndarray) and labels.dtype.kind in "iub" and not np.ma.is_masked(labels):
+        values = labels
+    else:
+        import pandas as pd
+
+        if isinstance(labels, np.ma.MaskedArray):
+            labels = labels.tolist()
+        if not isinstance(labels, pd.Series | pd.Index | pd.Categorical):
+            # As objects, so that NumPy does not spell a missing label "nan".
+            labels = np.asarray(labels, object if isinstance(labels, list | tuple) else None)
+        values = labels
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.shape != (samples,):
+        raise ValueError(
+            f"{name} has shape {values.shape}, but X has {samples:,} rows: give one label a sample, "
+            "and transpose X if its samples are in columns"
+        )
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iub":
+        names, codes = np.unique(values, return_inverse=True)
+        return codes, names
+    import pandas as pd
+
+    codes, found = pd.factorize(values, sort=True)
+    names = np.asarray(found)
+    blank = np.array([isinstance(label, str) and not label.strip() for label in names], bool)
+    renumbered = np.append(np.where(blank, -1, np.cumsum(~blank) - 1), -1)
+    return renumbered[codes], np.asarray(pd.Series(names[~blank]).infer_objects())
+
+
+def refuse_continuous(codes: Array, names: Array, name: str) -> None:
+    """Refuse a measurement that was passed as labels."""
+    counts = np.bincount(codes[codes >= 0], minlength=names.size)
+    alone = np.count_nonzero(counts == 1)
+    numeric = names.dtype.kind in "iuf"
+    fractional = names.dtype.kind == "f" and bool((names != np.round(names)).any())
+    scattered = names.size > 10 and numeric and (alone > 0.2 * names.size or (fractional and names.size > 20))
+    if names.size > 2 and (scattered or alone == names.size or (fractional and alone > names.size / 2)):
+        raise ValueError(
+            f"{name} has {names.size:,} different values in {counts.sum():,} samples, so it looks continuous, "
+            "not like group labels: cut it into groups first (pandas.qcut), or pass the labels as text"
+        )
+
+
+@dataclass(frozen=True)
+class Design:
+    """``cells`` is ``stratum * groups + group`` for each sample, or -1 where it is left out."""
+
+    cells: Array
+    sizes: Array  # (strata, groups)
+    groups: Array
+
+    @classmethod
+    def of(cls, labels: Any, strata: Any, samples: int, name: str = "y") -> "Design":
+        group, names = encode(labels, name, samples)
+        refuse_continuous(group, names, name)
+        stratum, layers = np.zeros(samples, int), 1
+        if strata is not None:
+            stratum, found = encode(strata, "strata", samples)
+            layers = max(found.size, 1)
+        kept = (group >= 0) & (stratum >= 0)
+        present = np.bincount(group[kept], minlength=names.size) > 0
+        names = names[present]
+        if names.size < 2:
+            only = f"only one group, {names.tolist()[0]!r}" if names.size else "no labels"
+            raise ValueError(f"{name} has {only}: a comparison needs at least two groups")
+        if layers * names.size > MAX_CELLS:
+            raise ValueError(f"{layers:,} strata x {names.size:,} groups is past the limit of {MAX_CELLS:,}")
+        cells = np.where(kept, stratum * names.size + (np.cumsum(present) - 1)[group], -1).astype(np.int32)
+        sizes = np.bincount(cells[kept], minlength=layers * names.size).reshape(layers, -1).astype(float)
+        if not (np.count_nonzero(sizes, axis=1) > 1).any():
+            raise ValueError(
+                "no stratum holds more than one group, so there is nothing to compare within them: "
+                "if each donor or batch has one condition, pass it as replicates instead of strata"
+            )
+        return cls(cells, sizes, names)
+
+    @property
+    def unlabelled(self) -> int:
+        return int(np.count_nonzero(self.cells < 0))

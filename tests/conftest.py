@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+matplotlib.use("Agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def colon(shared):
+    """The raw table, the table after logs and per-sample standardisation, and who has a tumor."""
+    table = pd.read_csv(shared / "expression" / "colon.csv")
+    raw = table.drop(columns="tissue").to_numpy()
+    logs = np.log(raw)
+    return (
+        raw,
+        (logs - logs.mean(1, keepdims=True)) / logs.std(1, keepdims=True),
+        table.tissue.to_numpy() == "tumor",
+    )
+
+
+@pytest.fixture(scope="session")
+def paper():
+    """The kernel, distribution and exact data of Eq. 37 to 39."""
+    bins = np.arange(1, 51)
+    kernel = np.exp(-np.outer(np.arange(1, 101) / 100, bins))
+    truth = np.exp(-(np.log(bins / 7) ** 2) / (4 * np.log(2)))
+    return kernel, truth / truth.sum(), kernel @ truth / truth.sum()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def run(capsys):
+    """Run a command; return its exit status, standard output and standard error."""
+    from entrosieve.cli import main
+
+    def command(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return command
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    from matplotlib import pyplot
+
+    pyplot.close("all")
