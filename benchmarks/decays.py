@@ -84,8 +84,7 @@ class Tikhonov:
         solve, bounds = self._solver(data)
 
         def criterion(log_ridge):
-            x, square = solve(log_ridge)
-            values = np.linalg.svd(self.core[:, x > 0], compute_uv=False) ** 2
-            return square / (data.size - np.sum(values / (values + np.exp(2 * log_ridge)))) ** 2
+            freedom = np.sum(self.singular**2 / (self.singular**2 + np.exp(2 * log_ridge)))
+            return solve(log_ridge)[1] / (data.size - freedom) ** 2
 
         return solve(optimize.minimize_scalar(criterion, bounds=bounds, options={"xatol": 0.05}).x)[0]

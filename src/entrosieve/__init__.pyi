@@ -1,5 +1,9 @@
 # The one list of public names.
 from . import kernels as kernels
+from .inverse.inversion import Inversion as Inversion
+from .inverse.invert import invert as invert
+from .inverse.plan import Plan as Plan
+from .inverse.plan import plan as plan
 from .inverse.select import select as select
 from .inverse.selection import Selection as Selection
 from .inverse.selection import load as load

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..compute.arrays import Array
+from ..kernels.units import unit_of
 from .block import Block
 from .records import Curve, Measurement
 
@@ -17,14 +18,6 @@ ROLES = {
     "derived": r"mag(nitude)?|abs|modulus|phase.*|\|z\||zmod|zphz|fit(ted)?|residuals?",
     "axis": r"(.*[ _])?(t|x|times?|tau|lags?|delays?|f|freq\.?|frequency|b|b.?values?|chan(nel)?)([ _.]?\d+)?",
 }
-TIME_UNITS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9, "ps": 1e-12}
-SPELLINGS = {"us": "µs", "μs": "µs", "sec": "s", "seconds": "s", "msec": "ms", "hz": "Hz", "khz": "kHz"}
-
-
-def unit_of(text: str) -> str:
-    """Return the usual spelling of a unit."""
-    key = text.strip().lower()
-    return SPELLINGS.get(key, key if key in TIME_UNITS else text.strip())
 
 
 def _role(name: str) -> str:

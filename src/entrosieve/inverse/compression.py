@@ -123,14 +123,14 @@ class Compression:
         return self._lift(coordinates @ self._rotation, self._rank)
 
     def project(self, target: Array) -> tuple[Array, Array, Array]:
-        """Return the curves' coordinates and squared norms outside the basis, in a unit of each curve."""
+        """Return the curves' coordinates and their parts outside the basis, in a unit of each curve."""
         weighted = target * self.weights
         unit = np.abs(weighted).max(axis=-1)
         unit = np.where(unit > 0, unit, 1.0)
         weighted /= unit[..., None]
         coordinates = self._drop(weighted) @ self._rotation.T
         weighted -= self.expand(coordinates)
-        return coordinates, np.einsum("...i,...i->...", weighted, weighted), unit
+        return coordinates, weighted, unit
 
     @cached_property
     def basis(self) -> Array:

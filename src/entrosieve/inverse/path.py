@@ -69,7 +69,7 @@ def score_candidates(
                 square[i] += entry[i] * entry[i]
         for i in range(size):
             # A vector this short is rounding noise, which would let the units decide the pick.
-            if norm[i] > (100 * cutoff) ** 2 and square[i] > cutoff**2 * norm[i]:
+            if norm[i] > (100 * cutoff) ** 2 and square[i] > cutoff**2:
                 # Equal gains go to the best conditioned candidate, not to rounding.
                 gains[start + i] += along[i] ** 2 / square[i] * (1.0 + 1e-7 * np.sqrt(norm[i]))
 
@@ -156,7 +156,9 @@ def trace(
     objective = Objective(matrix, target, power, total, -np.inf if signed else least_total)
     variance = pilot.noise**2 if pilot.noise > 0 else 1e-14
     small = 1e-30 if signed else 0.01 * variance
-    cutoff = 1e-14 if signed else (1e-6 if rule.stop == NOISE else 1e-10)
+    cutoff = 1e-14 if signed else 1e-11
+    if rule.stop == NOISE:  # what is weaker still could only fit the noise
+        cutoff = min(1e-6, 0.1 * pilot.noise / np.sqrt(dot(target, target) + 1e-300))
 
     most, rank = rule.most, len(candidates.span)
     rows, triangle = np.empty((most + 1, bins)), np.empty((most + 1, most + 1))
@@ -170,7 +172,7 @@ def trace(
     uniform, fresh = new_state(most, length, bins), new_state(most, length, bins)
     uniform.coefficients[0] = state.coefficients[0]
     evaluate(objective, rows[:1], uniform, tangents[0])
-    best, kept, profit, best_profit = state.coefficients.copy(), 0, 0.0, 0.0
+    best, best_residual, kept, fall = state.coefficients.copy(), state.residual.copy(), 0, 0.0
     change, stop = np.empty(length), rule.stop
 
     for size in range(most + 1):
@@ -178,7 +180,7 @@ def trace(
             break
         # Gains come in pairs, so look ahead until even the best possible fit could not repay the penalty.
         attainable = state.scalars[1] - (0.0 if signed else pilot.least)
-        if rule.stop == NOISE and profit + attainable / variance - PENALTY <= best_profit:
+        if rule.stop == NOISE and attainable + fall <= PENALTY * variance * (size + 1 - kept):
             break
         if size == most:
             stop = EXHAUSTED if rule.stop == TOLERANCE or (rule.stop == NOISE and kept == size) else stop
@@ -205,7 +207,6 @@ def trace(
             stop = DEPENDENT if rule.stop == INDICES else EXHAUSTED
             break
         selected[size] = index
-        set_scaled(change, 1.0, state.residual)
         state, trial = refit(objective, rows[: size + 2], state, trial, tangents, small)
         # A step that gains little may be stuck behind the cut-off, which a fresh start is not.
         if size > 1 and state.scalars[1] - pilot.least > max(SLOW * attainable, PENALTY * variance):
@@ -215,11 +216,16 @@ def trace(
             if fresh.scalars[1] < state.scalars[1] - small:
                 state, fresh = fresh, state
         squares[size + 1] = state.scalars[1] + outside
+        fall = squares[kept] - squares[size + 1]
+        set_scaled(change, 1.0, best_residual)
         add_scaled(change, -1.0, state.residual)
         relative = _variance_along(change, rule.covariance, pilot.first)
-        profit += (squares[size] - squares[size + 1]) / (variance * relative) - PENALTY
-        if rule.stop != NOISE or profit > best_profit:
-            kept, best_profit = size + 1, profit
+        # Past a pair of steps, unweighted fits trade noisy points against precise ones: assume the worst.
+        for j in range(len(rule.covariance) if size - kept > 1 else 0):
+            relative = max(relative, rule.covariance[j, j])
+        if rule.stop != NOISE or fall / (variance * relative) > PENALTY * (size + 1 - kept):
+            kept, fall = size + 1, 0.0
+            set_scaled(best_residual, 1.0, state.residual)
             set_scaled(best, 1.0, state.coefficients)
 
     set_scaled(state.coefficients, 1.0, best)

@@ -11,6 +11,7 @@ from .nnls import nnls
 
 NOISE_FLOOR = 1e-7  # of the curve's norm: data with less noise count as noise-free
 BASELINE_GAIN = 11.0  # the fall in chi-square that an offset must buy
+SIGNAL_GAIN = 11.0  # and that a distribution must
 SPARE_ROWS = 2
 
 
@@ -37,9 +38,19 @@ def _useful_rows(singular: Array, mass: float, noise: float) -> int:
 
 @entry
 def survey(
-    matrix: Array, singular: Array, fixed: int, count: int, target: Array, outside: float, noise: float
+    matrix: Array,
+    singular: Array,
+    fixed: int,
+    count: int,
+    target: Array,
+    outside: float,
+    noise: float,
+    inflation: float,
 ) -> Pilot:
-    """Fit by non-negative least squares, and estimate the noise from the residual unless it is given."""
+    """Fit by non-negative least squares, and estimate the noise from the residual unless it is given.
+
+    An estimate is multiplied by ``inflation``, which allows for correlation between neighbours.
+    """
     terms = len(matrix) - singular.size
     energy = dot(target[fixed:], target[fixed:]) + outside
     floor = NOISE_FLOOR * np.sqrt(max(energy, 1e-10))
@@ -60,14 +71,14 @@ def survey(
             freedom = count - terms - fewer
             needed = BASELINE_GAIN
             if not noise > 0:
-                variance = max((beyond + lesser) / max(freedom, 1), floor**2)
+                variance = max(inflation**2 * (beyond + lesser) / max(freedom, 1), floor**2)
                 needed = freedom * np.expm1(BASELINE_GAIN / (freedom - 0.5)) if freedom > 1 else np.inf
             if least - lesser > needed * variance:
                 first, least, bins, distribution = terms, lesser, fewer, other
 
     freedom = count - first - bins
     if not noise > 0:
-        noise = np.sqrt((beyond + least) / freedom) if freedom > 1 else np.nan
+        noise = inflation * np.sqrt((beyond + least) / freedom) if freedom > 1 else np.nan
         # An exact fit proves that there is no noise only if the kernel could not have fitted any.
         if noise <= floor and bins > 0 and spare <= 0 and singular[-1] > 1e-4 * singular[0]:
             noise = np.nan
@@ -79,3 +90,26 @@ def survey(
         dropped = dot(target[shorter:last], target[shorter:last])
         last, beyond, least = shorter, beyond + dropped, max(least - dropped, 0.0)
     return Pilot(first, last, noise, freedom, beyond, least, distribution)
+
+
+@entry
+def has_signal(unfitted: float, pilot: Pilot) -> bool:
+    """Say whether the best distribution lowers the squared residual of none by more than noise would."""
+    needed = (
+        SIGNAL_GAIN if pilot.freedom == 0 else pilot.freedom * np.expm1(SIGNAL_GAIN / (pilot.freedom + 2.0))
+    )
+    return unfitted - pilot.outside - pilot.least > needed * pilot.noise**2
+
+
+def cost_without(matrix: Array, target: Array, pilot: Pilot, bins: Array) -> float:
+    """Return the rise in chi-square when ``bins`` must be empty."""
+    rows = slice(pilot.first, pilot.last)
+    if bins.all():
+        return float((target[rows] @ target[rows] - pilot.least) / pilot.noise**2)
+    rest = np.ascontiguousarray(matrix[rows][:, ~bins])
+    return (_least_squares(rest, target[rows]) - pilot.least) / pilot.noise**2
+
+
+@entry
+def _least_squares(matrix: Array, target: Array) -> float:
+    return nnls(matrix, target, 0.0, np.empty(matrix.shape[1]))[0]

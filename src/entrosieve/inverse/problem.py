@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..compute.arrays import Array, finite
+from ..compute.arrays import Array, finite, positive
 from ..kernels.base import Estimate, Kernel, LinearModel
 from .compression import Compression
 from .pilot import Pilot, survey
@@ -60,6 +60,7 @@ class Problem:
     outside: Array
     unit: Array
     level: Array  # NaN where it is to be estimated
+    inflation: Array
     relative: Array
 
     @classmethod
@@ -77,15 +78,19 @@ class Problem:
         if spread is None:
             spread = np.ones(kernel.used.size)
         least = spread[kernel.used].min()
-        weights = kernel.used * (least / spread if weighted else 1.0)
+        weights = kernel.used * (least / spread if weighted else np.isfinite(spread) * 1.0)
         compression = Compression(model, weights, baseline, precision)
-        target, outside, unit = compression.project(model.target)
+        target, rest, unit = compression.project(model.target)
+        outside = np.einsum("...i,...i->...", rest, rest)
+        inflation = _single(
+            _inflation(rest[..., kernel.order], outside) if sigma is None else np.ones_like(unit)
+        )
         # Rounding far below any noise hands the solvers the same bits in any units, alone or in a batch.
         quantum = 2.0 ** np.floor(np.log2(precision / 8))
         target, outside = np.round(target / quantum) * quantum, _single(outside)
-        relative = np.ones(spread.size) if weighted else spread / least
+        relative = np.ones(spread.size) if weighted else np.where(weights > 0, spread / least, 1.0)
         level = _single((np.nan if sigma is None else least) / unit)
-        return cls(kernel, model, compression, target, outside, unit, level, relative)
+        return cls(kernel, model, compression, target, outside, unit, level, inflation, relative)
 
     @property
     def mass_unit(self) -> Array:
@@ -100,23 +105,54 @@ class Problem:
     def survey(self) -> Pilot:
         """Return the first look at a single curve."""
         c = self.compression
-        return survey(
-            c.matrix, c.singular, c.fixed, c.count, self.target, float(self.outside), float(self.level)
-        )
+        curve = c.matrix, c.singular, c.fixed, c.count, self.target, float(self.outside)
+        pilot = survey(*curve, float(self.level), float(self.inflation))
+        if self.model.counted and self.model.spread is not None and pilot.freedom:
+            poisson = float(self.model.spread[self.kernel.used].min() / self.unit)
+            return survey(*curve, poisson, 1.0) if pilot.noise < poisson else pilot
+        return pilot
+
+    def unfitted(self, first: int) -> float:
+        """Return the squared residual of a single curve when only the nuisance terms are fitted."""
+        if self.model.unfitted is None:
+            return float(self.target[first:] @ self.target[first:] + self.outside)
+        target, rest, unit = self.compression.project(self.model.unfitted)
+        return float((target[first:] @ target[first:] + rest @ rest) * (unit / self.unit) ** 2)
 
     def sigma(self, noise: float) -> Array:
         """Return the noise of each row in the user's units: infinite outside the window."""
         with np.errstate(divide="ignore"):
-            return noise * self.unit * self.relative / self.compression.weights
+            return noise / self.inflation * self.unit * self.relative / self.compression.weights
 
-    def estimate(self, mass: Array, first: ArrayLike) -> Estimate:
+    def estimate(self, mass: Array, first: ArrayLike, noise: Array | float = 0.0) -> Estimate:
         """Return a solver's masses in the experiment's terms, with the nuisance terms that go with them."""
         compression = self.compression
-        values = compression.coefficients(self.target - mass @ compression.matrix.T, np.asarray(first))
+        values = compression.coefficients(
+            self.target + noise - mass @ compression.matrix.T, np.asarray(first)
+        )
         parameters: dict[str, Array | float] = dict(self.model.origin)
         for i, name in enumerate(compression.names):
             parameters[name] = parameters.get(name, 0.0) + values[..., i] * self.unit
         return self.kernel.interpret(mass * self.mass_unit[..., None], parameters)
+
+
+def settled_model(
+    kernel: Kernel, curve: Array, sigma: Array | None, total: float | None, baseline: Baseline
+) -> LinearModel:
+    """Return the kernel's linear model for one curve, refined about quick fits where it depends on them."""
+    model = kernel.linearise(curve, None if total is None else positive(total, "total"), None)
+    for _ in range(kernel.refinements):
+        problem = Problem.pose(kernel, model, sigma, baseline)
+        pilot = problem.survey()
+        model = kernel.linearise(curve, total, problem.estimate(pilot.distribution, pilot.first))
+    return model
+
+
+def _inflation(rest: Array, squares: Array) -> Array:
+    """Return by how much noise that is plainly correlated along the axis outweighs white noise in smooth sums."""
+    correlation = np.einsum("...i,...i->...", rest[..., 1:], rest[..., :-1]) / np.maximum(squares, 1e-20)
+    correlation = np.where(correlation > 4 / np.sqrt(rest.shape[-1]), np.minimum(correlation, 0.9), 0.0)
+    return np.sqrt((1 + correlation) / (1 - correlation))
 
 
 def _single(values: Array) -> Array:

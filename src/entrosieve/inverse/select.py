@@ -7,7 +7,16 @@ from ..compute.arrays import Array, numbers, positive, whole
 from ..entropy.family import SIGNED, power_of
 from ..kernels.base import Kernel, as_kernel
 from . import path
-from .problem import PRECISION, Baseline, Problem, check_baseline, checked_curve, checked_sigma, require_noise
+from .problem import (
+    PRECISION,
+    Baseline,
+    Problem,
+    check_baseline,
+    checked_curve,
+    checked_sigma,
+    require_noise,
+    settled_model,
+)
 from .selection import STOPS, Selection
 from .solution import solution_fields
 
@@ -73,7 +82,7 @@ def select(
         raise ValueError(f"signed=True is Eq. 13, which holds at q = 0.5 only: leave out q={q}")
     check_baseline(baseline)
     curve, noise = checked_curve(kernel, data), checked_sigma(kernel, sigma)
-    model = kernel.linearise(curve, None if total is None else positive(total, "total"), None)
+    model = settled_model(kernel, curve, noise, total, baseline)
     precision = PRECISION if size is tolerance is indices is None else 1e-14
     problem = Problem.pose(kernel, model, noise, baseline, weighted=weighted, precision=precision)
     candidates = candidates_of(problem)

@@ -67,9 +67,7 @@ class Selection(Solution):
 
     def plot_fit(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the data, the fit and the relevant points."""
-        from ..plots.curves import draw_fit
-
-        return draw_fit(ax, self.axes, self.data, self.predict(), self.used, self.selected)
+        return self._plot_fit(ax, self.selected)
 
     def save(self, path: str | os.PathLike[str], *, curve: bool = True) -> None:
         """Write a file that ``entrosieve.load`` reads; it appears whole or not at all.

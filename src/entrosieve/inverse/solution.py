@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, finite
 from ..compute.result import Result
-from ..kernels.base import Kernel, Parameters, Scale, as_kernel
+from ..kernels.base import Kernel, Parameters, Scale, as_kernel, mean_of
 from .problem import Problem
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 
 def solution_fields(problem: Problem, curve: Array, mass: Array, first: int, noise: float) -> dict[str, Any]:
@@ -20,13 +21,14 @@ def solution_fields(problem: Problem, curve: Array, mass: Array, first: int, noi
     kernel = problem.kernel
     distribution, parameters = problem.estimate(mass, first)
     sigma = problem.sigma(noise)[: kernel.shape[0]]
+    used = problem.compression.weights[: kernel.shape[0]] > 0
     return {
         "distribution": distribution.reshape(kernel.grid_shape),
         "parameters": {name: float(value) for name, value in parameters.items()},
         "sigma": float(sigma.min()) if _is_uniform(sigma) else sigma.reshape(kernel.data_shape),
         "data": kernel.to_data(curve),
         "fitted": kernel.to_data(kernel.predict(distribution, parameters)),
-        "used": kernel.used[: kernel.shape[0]].reshape(kernel.data_shape),
+        "used": used.reshape(kernel.data_shape),
         "axes": kernel.axes,
         "grids": kernel.grids,
     }
@@ -38,8 +40,7 @@ def _is_uniform(sigma: Array) -> bool:
 
 def log_mean(distribution: Array, grid: Array) -> Array:
     """Return the geometric mean of the grid under each distribution; NaN where it has no mass."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.exp(distribution @ np.log(grid) / distribution.sum(axis=-1))
+    return np.exp(mean_of(np.log(grid), distribution))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,6 +144,21 @@ class Solution(Result):
             else:
                 columns[name] = values.ravel()
         return pd.DataFrame(columns | {"used": self.used.ravel()})
+
+    def _plot_fit(self, ax: "Axes | None", selected: Array) -> "Axes":
+        from ..plots.curves import draw_fit
+
+        return draw_fit(ax, self.axes, self.data, self.predict(), self.used, selected)
+
+    def plot_residuals(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the residuals, in units of the noise where that is known."""
+        from ..plots.curves import draw_residuals
+
+        known = not np.isnan(self.sigma).any()
+        residuals = self.data - self.predict()
+        return draw_residuals(
+            ax, self.axes, np.where(self.used, residuals / (self.sigma if known else 1), np.nan), known
+        )
 
     def _headline(self) -> str:
         """Return the total, the log mean and the noise as one line."""

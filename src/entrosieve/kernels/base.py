@@ -32,6 +32,18 @@ class Scale(NamedTuple):
     def label(self) -> str:
         return f"{self.name} ({self.unit})" if self.unit else self.name
 
+    def between(self, low: float | None, high: float | None) -> Array:
+        """Return the share of each bin that lies between two positions."""
+        ends = np.array([-np.inf if low is None else low, np.inf if high is None else high], float)
+        if not ends[0] < ends[1]:
+            raise ValueError(f"the lower cut-off must be below the upper, but they are {low} and {high}")
+        x = self.values
+        if self.logarithmic:
+            x, ends = np.log(x), np.log(np.maximum(ends, 1e-300))
+        step = np.gradient(x) if x.size > 1 else np.ones(1)
+        edges = np.r_[x[0] - step[0] / 2, (x[1:] + x[:-1]) / 2, x[-1] + step[-1] / 2]
+        return np.diff(np.clip(edges, *ends)) / np.diff(edges)
+
 
 class Estimate(NamedTuple):
     """A trial solution, about which a kernel is made linear."""
@@ -46,6 +58,8 @@ class LinearModel:
 
     ``spread`` is the noise of each measurement up to one unknown factor, ``origin`` the values to which
     the coefficients are added, and ``offset`` whether a baseline can be told from the other terms.
+    ``counted`` says that the noise is at least ``spread``. ``unfitted`` is the residual of an empty
+    distribution, where that is not ``target``.
     """
 
     factors: tuple[Array, ...]
@@ -56,6 +70,8 @@ class LinearModel:
     spread: Array | None = None
     offset: bool = True
     total: float | None = None
+    counted: bool = False
+    unfitted: Array | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,7 +88,7 @@ class Kernel(Result):
     used: Array
 
     takes_complex: ClassVar[bool] = False
-    adaptive: ClassVar[bool] = False  # whether the linear model depends on the curve
+    refinements: ClassVar[int] = 0  # how often the linear model is made again about a trial solution
 
     @property
     def axis(self) -> Array:
@@ -83,6 +99,14 @@ class Kernel(Result):
     def grid(self) -> Array:
         """The position of each bin; of a map, along its first side."""
         return self.grids[0].values
+
+    @property
+    def order(self) -> Array:
+        """The rows in use, in the order of the axes."""
+        rows = np.arange(self.used.size).reshape(-1, *self.data_shape)
+        for k, axis in enumerate(self.axes, 1):
+            rows = rows.take(np.argsort(axis.values, kind="stable"), axis=k)
+        return rows.ravel()[self.used[rows.ravel()]]
 
     @property
     def data_shape(self) -> tuple[int, ...]:
@@ -131,6 +155,16 @@ class Kernel(Result):
         """Return the rows that a distribution and the fitted nuisance terms imply."""
         return multiply(self.factors, distribution) + term(parameters, "baseline")
 
+    def derived(self, distribution: Array, parameters: Parameters) -> dict[str, Array]:
+        """Return the figures that this experiment's field reports, for distributions along the last axis."""
+        return {}
+
+
+def mean_of(values: Array, weights: Array) -> Array:
+    """Return weighted means along the last axis; NaN where there is no weight."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return weights @ values / weights.sum(axis=-1)
+
 
 def term(parameters: Parameters, name: str, default: float = 0.0) -> Array:
     """Return a fitted parameter in a shape that broadcasts along curves."""
@@ -167,7 +201,9 @@ def check_size(rows: int, bins: int) -> None:
         )
 
 
-def measured_axis(values: ArrayLike, name: str, window: Window) -> tuple[Array, Array]:
+def measured_axis(
+    values: ArrayLike, name: str, window: Window, *, signed: bool = False
+) -> tuple[Array, Array]:
     """Return a checked copy of an axis, and which of its points lie in the window."""
     axis = vector(values, name).copy()
     low, high = window or (None, None)
@@ -176,7 +212,7 @@ def measured_axis(values: ArrayLike, name: str, window: Window) -> tuple[Array, 
         raise ValueError(
             f"the window {window} holds no {name}: they run from {axis.min():g} to {axis.max():g}"
         )
-    if axis[used].min() < 0:
+    if axis[used].min() < 0 and not signed:
         raise ValueError(
             f"{name} must not be negative, but reaches {axis.min():g}: check the column, or set a window"
         )
@@ -191,10 +227,10 @@ def extent(axis: Array, name: str) -> tuple[float, float]:
     return float(above.min()), float(above.max())
 
 
-def log_grid(grid: Grid, low: float, high: float, rows: int) -> Array:
-    """Return the user's grid, or that many bins (100 by default) in equal ratios from low to high."""
+def log_grid(grid: Grid, low: float, high: float, rows: int, bins: int = BINS) -> Array:
+    """Return the user's grid, or that many bins in equal ratios from low to high."""
     if grid is None or isinstance(grid, int | np.integer):
-        values = np.geomspace(low, high, BINS if grid is None else whole(int(grid), "grid", 2, MAX_BINS))
+        values = np.geomspace(low, high, bins if grid is None else whole(int(grid), "grid", 2, MAX_BINS))
     else:
         values = vector(grid, "grid").copy()
         steps = np.diff(values)

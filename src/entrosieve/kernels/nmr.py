@@ -3,8 +3,24 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..compute.arrays import Array
-from .base import Grid, Kernel, Scale, Window, decays, extent, log_grid, measured_axis
+from ..compute.arrays import Array, positive, vector
+from .base import (
+    Estimate,
+    Grid,
+    Kernel,
+    LinearModel,
+    Parameters,
+    Scale,
+    Window,
+    decays,
+    extent,
+    log_grid,
+    measured_axis,
+    multiply,
+    term,
+)
+
+PROTON = 2.6752218744e8  # gyromagnetic ratio, rad / (s T)
 
 
 def phased(data: Array, pattern: Array) -> Array:
@@ -38,7 +54,7 @@ def t2(time: ArrayLike, *, grid: Grid = None, window: Window = None, unit: str =
     time
         The time of each echo, in any order.
     grid
-        The T2 values, or how many. By default 100, from twice the first time to three times the last.
+        The T2 values, or how many. By default 100, from the first time to three times the last.
     window
         ``(first, last)``: fit only the points in this range of the axis. Either may be None.
     unit
@@ -51,6 +67,118 @@ def t2(time: ArrayLike, *, grid: Grid = None, window: Window = None, unit: str =
     """
     axis, used = measured_axis(time, "time", window)
     first, last = extent(axis[used], "time")
-    values = log_grid(grid, 2 * first, 3 * last, axis.size)
+    values = log_grid(grid, first, 3 * last, axis.size)
     scales = (Scale(axis, "time", unit),), (Scale(values, "T2", unit, True),)
     return Decay("t2", (decays(axis, 1 / values),), *scales, used)
+
+
+def _signed_again(data: Array, order: Array) -> Array:
+    """Give back its sign to the start of an inversion recovery that was saved as a magnitude."""
+    curve = data[..., order]
+    lowest = curve.argmin(axis=-1)[..., None]
+    ends = np.minimum(curve[..., :1], curve[..., -1:])
+    folded = (curve.min(axis=-1, keepdims=True) >= 0) & (ends > 0.3 * curve.max(axis=-1, keepdims=True))
+    folded &= curve.min(axis=-1, keepdims=True) < 0.5 * ends
+    before, after = (np.take_along_axis(curve, np.clip(lowest + k, 0, order.size - 1), -1) for k in (-1, 1))
+    signs = np.ones(data.shape)
+    signs[..., order] = np.where(folded & (np.arange(order.size) < lowest + (before > after)), -1.0, 1.0)
+    return data * signs
+
+
+def recovered(amplitudes: Array, plateau: Array) -> Estimate:
+    """Turn the fit ``plateau - amplitudes @ decays`` into ``distribution @ (1 - inversion * decays)``."""
+    swing = amplitudes.sum(axis=-1)
+    known = (plateau > 0) & (swing > 0)
+    inversion = np.where(known, swing / np.where(known, plateau, 1.0), 2.0)
+    return Estimate(amplitudes / inversion[..., None], {"inversion": inversion})
+
+
+class Recovery(Kernel):
+    """``1 - inversion * exp(-time / T1)``, fitted as decays below a free plateau, which is linear."""
+
+    takes_complex = True
+
+    def to_rows(self, data: Array) -> Array:
+        rise = np.zeros(self.used.size)
+        rise[self.order] = np.linspace(-1, 1, self.order.size) + 1e-9
+        real = phased(data, rise) if np.iscomplexobj(data) else _signed_again(data, self.order)
+        return real * np.where(real @ rise < 0, -1.0, 1.0)[..., None]
+
+    def linearise(self, data: Array, total: float | None, about: Estimate | None) -> LinearModel:
+        falling = ((self.factors[0] - 1) / 2,)
+        if total is not None:
+            return LinearModel(falling, data - total, origin={"plateau": total}, offset=False)
+        return LinearModel(falling, data, {"plateau": np.ones(self.used.size)}, offset=False)
+
+    def interpret(self, distribution: Array, parameters: Parameters) -> Estimate:
+        return recovered(distribution, np.asarray(parameters["plateau"]))
+
+    def predict(self, distribution: Array, parameters: Parameters) -> Array:
+        total = distribution.sum(axis=-1, keepdims=True)
+        return total + term(parameters, "inversion", 2.0) / 2 * (multiply(self.factors, distribution) - total)
+
+
+def t1(time: ArrayLike, *, grid: Grid = None, window: Window = None, unit: str = "") -> Kernel:
+    """Inversion or saturation recovery: ``1 - inversion * exp(-time / T1)``.
+
+    ``inversion`` is fitted: it is 2 for a perfect inversion and 1 for saturation. Complex, negated and
+    magnitude data are turned so that the recovered end is positive. The options are those of ``t2``;
+    the default grid runs from the first time to twice the last.
+    """
+    axis, used = measured_axis(time, "time", window)
+    first, last = extent(axis[used], "time")
+    values = log_grid(grid, first, 2 * last, axis.size)
+    scales = (Scale(axis, "time", unit, is_geometric(axis)),), (Scale(values, "T1", unit, True),)
+    return Recovery("t1", (1 - 2 * decays(axis, 1 / values),), *scales, used)
+
+
+def is_geometric(axis: Array) -> bool:
+    """Say whether an axis is best drawn on a log scale."""
+    return bool(axis.min() > 0 and np.median(axis) < 0.2 * axis.max())
+
+
+def diffusion_range(b: Array) -> tuple[float, float]:
+    """Return the slowest and fastest diffusion that these b-values can see."""
+    first, last = extent(b, "b")
+    return 1 / (3 * last), (3 if b.min() == 0 else 1.5) / first
+
+
+def diffusion(
+    b: ArrayLike | None = None,
+    *,
+    gradient: ArrayLike | None = None,
+    duration: float | None = None,
+    separation: float | None = None,
+    gyromagnetic_ratio: float = PROTON,
+    grid: Grid = None,
+    window: Window = None,
+    unit: str = "",
+) -> Kernel:
+    """Pulsed-gradient diffusion: ``exp(-b D)``, with D in the inverse unit of b.
+
+    Give ``b``, or the ``gradient`` strengths (T/m) with the pulses' ``duration`` and ``separation`` (s), from
+    which Stejskal and Tanner's ``b = (gamma g delta)**2 (Delta - delta / 3)`` gives D in m2/s. The other
+    options are those of ``t2``; ``window`` is a range of b.
+    """
+    if (b is None) == (gradient is None):
+        raise ValueError("give either b, or gradient with duration and separation")
+    if gradient is not None:
+        if (
+            duration is None
+            or separation is None
+            or positive(separation, "separation") < positive(duration, "duration")
+        ):
+            raise ValueError(
+                "gradient needs the pulses' duration, and a separation at least as long, in seconds"
+            )
+        b = (gyromagnetic_ratio * vector(gradient, "gradient") * duration) ** 2 * (separation - duration / 3)
+        unit = "s/m²"
+    axis, used = measured_axis(np.asarray(b), "b", window)
+    values = log_grid(grid, *diffusion_range(axis[used]), axis.size)
+    scales = (Scale(axis, "b", unit),), (Scale(values, "D", inverse_unit(unit), True),)
+    return Decay("diffusion", (decays(axis, values),), *scales, used)
+
+
+def inverse_unit(unit: str) -> str:
+    above, slash, below = unit.partition("/")
+    return f"{below}/{above}" if slash else unit and f"1/{unit}"

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..compute.arrays import Array
-from .style import BLUE, GREY, RED, Side, canvas, plain
+from .style import BLUE, GREY, ORANGE, RED, Side, canvas, plain
 
 MANY = 2000  # points, above which a vector figure holds them as an image
 
@@ -23,16 +23,39 @@ def _dots(ax: Axes, x: Array, y: Array, **style: object) -> None:
 
 
 def draw_distribution(
-    ax: Axes | None, grids: Sequence[Side], mass: Array, band: tuple[Array, Array] | None = None
+    ax: Axes | None,
+    grids: Sequence[Side],
+    mass: Array,
+    band: tuple[Array, Array] | None = None,
+    peaks: Array | None = None,
 ) -> Axes:
-    """Draw the mass in each bin, with its band if it has one."""
+    """Draw the mass in each bin, with its band and the positions of its peaks if it has them."""
     ax = canvas(ax)
-    ax.plot(grids[0].values, mass, color=BLUE, label="estimate")
-    if band is not None:
-        ax.fill_between(grids[0].values, *band, color=BLUE, alpha=0.2, linewidth=0, label="95% band")
-        ax.legend(frameon=False)
-    _label_x(ax, grids[0])
-    ax.set_ylabel("mass in each bin")
+    places = np.empty((0, len(grids))) if peaks is None else peaks
+    if len(grids) > 1:
+        image = ax.contourf(grids[1].values, grids[0].values, mass, 12, cmap="Blues")
+        ax.figure.colorbar(image, ax=ax, label="mass in each bin")
+        ax.plot(places[:, 1], places[:, 0], "+", color=RED)
+        ax.set(ylabel=plain(grids[0].label), yscale="log")
+    else:
+        x = grids[0].values
+        ax.plot(x, mass, color=BLUE, label="estimate")
+        if band is not None:
+            ax.fill_between(x, *band, color=BLUE, alpha=0.2, linewidth=0, label="95% band")
+            ax.legend(frameon=False)
+        for place in places[:, 0]:
+            ax.axvline(place, color=RED, linewidth=0.6, linestyle=":")
+            ax.text(
+                place,
+                1.01,
+                f"{place:.3g}",
+                transform=ax.get_xaxis_transform(),
+                ha="center",
+                color=RED,
+                size="small",
+            )
+        ax.set_ylabel("mass in each bin")
+    _label_x(ax, grids[-1])
     return ax
 
 
@@ -41,13 +64,46 @@ def draw_fit(
 ) -> Axes:
     """Draw the data and the fit, with the relevant points numbered in the order chosen."""
     ax = canvas(ax)
-    x = axes[0].values
+    x = np.broadcast_to(axes[-1].values, data.shape)
+    order = np.argsort(axes[-1].values)
+    if np.iscomplexobj(data):
+        (x, data), (along, fit) = ((z.real, -z.imag) for z in (data, fit))
+        ax.set(xlabel="Z' (Ω)", ylabel="\N{MINUS SIGN}Z'' (Ω)")
+        ax.set_aspect("equal", adjustable="datalim")
+    else:
+        along = x
+        ax.set_ylabel("signal")
+        _label_x(ax, axes[-1])
     _dots(ax, x[used], data[used], label="data")
-    order = np.flatnonzero(used)[np.argsort(x[used])]
-    ax.plot(x[order], fit[order], color=BLUE, label="fit")
-    _mark(ax, x[selected], data[selected])
-    _label_x(ax, axes[0])
-    ax.set_ylabel("signal")
+    lines = ax.plot(along[..., order].T, np.where(used, fit, np.nan)[..., order].T, color=BLUE, linewidth=1.2)
+    lines[0].set_label("fit")
+    _mark(ax, x.ravel()[selected % x.size], data.ravel()[selected % x.size])
+    ax.legend(frameon=False)
+    return ax
+
+
+def draw_residuals(ax: Axes | None, axes: Sequence[Side], residuals: Array, standardised: bool) -> Axes:
+    """Draw residuals along the axis; complex ones as two series."""
+    ax = canvas(ax, (6.4, 2.4))
+    x = np.broadcast_to(axes[-1].values, residuals.shape).ravel()
+    if np.iscomplexobj(residuals):
+        _dots(ax, x, residuals.real, color=BLUE, label="real")
+        _dots(ax, x, residuals.imag, color=ORANGE, label="imaginary")
+        ax.legend(frameon=False, ncols=2)
+    else:
+        _dots(ax, x, residuals.ravel())
+    ax.axhline(0, color="black", linewidth=0.6)
+    ax.set_ylabel("residual / noise" if standardised else "residual")
+    _label_x(ax, axes[-1])
+    return ax
+
+
+def draw_plan(ax: Axes | None, error: Array, least: float) -> Axes:
+    """Draw the expected error against the number of points."""
+    ax = canvas(ax)
+    ax.plot(np.arange(error.size + 1), np.r_[1, error], "o-", color=BLUE, label="planned points")
+    ax.axhline(least, color=GREY, linestyle="--", label="every candidate")
+    ax.set(xlabel="points measured", ylabel="expected error, as a share of that before any", ylim=(0, 1.03))
     ax.legend(frameon=False)
     return ax
 

@@ -1,0 +1,227 @@
+"""The result of ``invert``."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..compute.arrays import Array, tail_probabilities
+from ..compute.result import read_only
+from ..kernels.base import Estimate, Kernel, mean_of
+from ..kernels.scattering import Correlation
+from .diagnosis import NO_SIGNAL, edge_warnings, residual_warnings
+from .ensemble import Ensemble
+from .models import sines_on
+from .peaks import basins, peak_table
+from .pilot import Pilot, cost_without
+from .posterior import posterior_draws
+from .problem import Problem
+from .solution import Solution, log_mean
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+    from .selection import Selection
+
+
+class Interval(NamedTuple):
+    """An estimate and the ends of its interval."""
+
+    value: Any
+    low: Any
+    high: Any
+
+    def __str__(self) -> str:
+        return (
+            f"{self.value:.4g} ({self.low:.4g} to {self.high:.4g})"
+            if np.ndim(self.value) == 0
+            else repr(self)
+        )
+
+
+@dataclass(frozen=True)
+class Workings:
+    """What an inversion keeps in order to compute its uncertainty when that is first asked for."""
+
+    problem: Problem
+    pilot: Pilot
+    ensemble: Ensemble
+    seed: int
+    sigma: Array | None
+    total: float | None
+
+
+def _around(value: Any, draws: Array, level: float) -> Interval:
+    low, high = np.quantile(draws, tail_probabilities(level), axis=0)
+    ends = value, np.minimum(low, value), np.maximum(high, value)
+    return Interval(*(map(float, ends) if np.ndim(value) == 0 else ends))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inversion(Solution):
+    """The distribution behind a curve, with its uncertainty.
+
+    Attributes
+    ----------
+    has_signal
+        False where the data are consistent with noise alone. The distribution is then zero.
+    """
+
+    has_signal: bool
+    workings: Workings
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.workings.problem.kernel
+
+    @cached_property
+    def _posterior(self) -> Estimate:
+        problem, pilot = self.workings.problem, self.workings.pilot
+        rng = np.random.default_rng(self.workings.seed)
+        masses = posterior_draws(
+            self.workings.ensemble, sines_on(self.distribution.shape), pilot.freedom, rng
+        )
+        if problem.total > 0:
+            masses *= problem.total / masses.sum(axis=1, keepdims=True)
+        return problem.estimate(
+            masses, pilot.first, rng.normal(0, pilot.noise, (len(masses), problem.target.size))
+        )
+
+    @property
+    def draws(self) -> Array:
+        """Distributions drawn from the posterior, along the first axis."""
+        return read_only(self._posterior.distribution.reshape(-1, *self.distribution.shape))
+
+    def interval(self, level: float = 0.95) -> tuple[Array, Array]:
+        """Return the lower and upper end of each bin's credible interval."""
+        return _around(self.distribution, self.draws, level)[1:]
+
+    def expect(self, values: ArrayLike, level: float | None = None) -> Any:
+        """Return ``sum(values * distribution)``; with a ``level``, as (value, low, high)."""
+        value = super().expect(values)
+        if level is None:
+            return value
+        return _around(value, np.inner(self._posterior.distribution, self._weights(values)), level)
+
+    def share(self, low: float | None = None, high: float | None = None, level: float = 0.95) -> Interval:
+        """Return the share of the mass between two positions, as (value, low, high)."""
+        inside = np.repeat(self.grids[0].between(low, high), self.distribution.size // self.grid.size)
+        return _around(
+            mean_of(inside, self.distribution.ravel()), mean_of(inside, self._posterior.distribution), level
+        )
+
+    def _figures(self, distribution: Array, parameters: Any) -> dict[str, Array]:
+        figures = {"total": distribution.sum(axis=-1)}
+        mesh = np.meshgrid(*(grid.values for grid in self.grids), indexing="ij")
+        for grid, values, name in zip(self.grids, mesh, ("log_mean", "log_mean_2"), strict=False):
+            if grid.logarithmic:
+                figures[name] = log_mean(distribution, values.ravel())
+        return figures | self.kernel.derived(distribution, parameters)
+
+    def statistics(self, level: float = 0.95) -> dict[str, Interval]:
+        """Return the total, the log mean and the experiment's own figures, each as (value, low, high)."""
+        draws = self._figures(*self._posterior)
+        values = self._figures(self.distribution.ravel(), self.parameters)
+        return {name: _around(value, draws[name], level) for name, value in values.items()}
+
+    def peaks(self, level: float = 0.95, *, least_probability: float = 0.5) -> "pd.DataFrame":
+        """Return one row a peak, in order of position.
+
+        ``position`` is the peak's mean (geometric on a log grid), ``area`` its mass and ``width`` its
+        standard deviation (in decades on a log grid), each with ``_low`` and ``_high``. ``probability`` is
+        that the data need mass there and that it stands apart from its neighbours.
+        """
+        problem, pilot = self.workings.problem, self.workings.pilot
+        table = peak_table(
+            self.distribution,
+            self._posterior.distribution,
+            self.grids,
+            tail_probabilities(level),
+            lambda bins: cost_without(problem.compression.matrix, problem.target, pilot, bins),
+        )
+        return table[table.probability >= least_probability].reset_index(drop=True)
+
+    def weighted_by(self, weighting: str) -> Array:
+        """Return light scattering's distribution by "intensity", "volume" or "number", summing to 1.
+
+        Bins below 1% of their own peak are left out: dividing by radius**6 would make peaks of them.
+        """
+        if not isinstance(self.kernel, Correlation):
+            raise ValueError("only a dls fit has weightings")
+        labels, mass = basins(self.distribution), self.distribution.copy()
+        sure = np.zeros(labels.max() + 1)
+        for position in self.peaks().position:
+            peak = labels[np.argmin(np.abs(np.log(self.grid / position)))]
+            sure[peak] = mass[labels == peak].max()
+        if weighting != "intensity":
+            mass *= (sure[labels] > 0) & (mass > 0.01 * sure[labels])
+        mass /= self.kernel.scattered(weighting)
+        return mass / (mass.sum() or 1.0)
+
+    @cached_property
+    def selection(self) -> "Selection":
+        """The relevant measurements of the same data."""
+        from .select import select
+
+        baseline = self.workings.pilot.first > self.workings.problem.compression.fixed or (
+            "baseline" in self.parameters and not self.workings.problem.compression.optional
+        )
+        return select(self.kernel, self.data, self.workings.sigma, self.workings.total, baseline=baseline)
+
+    @property
+    def standardised_residuals(self) -> Array:
+        """The residuals over the noise; zero outside the window."""
+        return np.where(self.used, self.residuals / self.sigma, 0)
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        """What is wrong with the fit, in plain words; empty where nothing is."""
+        scaled, weights = self.standardised_residuals.ravel(), self.workings.problem.compression.weights
+        rows = np.r_[scaled.real, scaled.imag] if np.iscomplexobj(scaled) else scaled
+        order = self.kernel.order
+        cause = (
+            "the data break Kramers-Kronig"
+            if self.kernel.name == "drt"
+            else "the kernel does not suit the data"
+        )
+        found = residual_warnings(rows[order[weights[order] > 0]], cause)
+        if not self.has_signal:
+            return (*found, "No positive distribution explains any of these data.") if found else (NO_SIGNAL,)
+        return (*found, *edge_warnings(self.distribution, self.grids))
+
+    def summary(self) -> str:
+        lines = [self._headline()]
+        if self.has_signal:
+            lines += [f"{name.replace('_', ' ')}: {value}" for name, value in self.statistics().items()]
+            for peak in self.peaks().to_dict("records"):
+                places = [
+                    f"{grid.name} {Interval(*(peak[f'position{tag}{end}'] for end in ('', '_low', '_high')))} {grid.unit}".rstrip()
+                    for grid, tag in zip(self.grids, ("", "_2"), strict=False)
+                ]
+                area = Interval(peak["area"], peak["area_low"], peak["area_high"])
+                lines.append(
+                    f"peak at {', '.join(places)}: area {area}, {peak['share']:.1%}, probability {peak['probability']:.2f}"
+                )
+        return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return the distribution and its 95% band, one row a bin."""
+        low, high = self.interval()
+        frame = super().to_frame().assign(low=low.ravel(), high=high.ravel())
+        if isinstance(self.kernel, Correlation) and self.kernel.wavenumber > 0:
+            frame = frame.assign(by_volume=self.weighted_by("volume"), by_number=self.weighted_by("number"))
+        return frame
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the distribution with its band and its peaks."""
+        from ..plots.curves import draw_distribution
+
+        places = self.peaks().filter(regex=r"^position(_2)?$").to_numpy()
+        return draw_distribution(ax, self.grids, self.distribution, self.interval(), places)
+
+    def plot_fit(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the data, the fit and the relevant points; for impedance, as a Nyquist plot."""
+        return self._plot_fit(ax, self.selection.selected)

@@ -1,0 +1,79 @@
+"""``invert``: the best estimate of the distribution behind a curve."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..kernels.base import Kernel, as_kernel
+from .ensemble import fit_ensemble
+from .inversion import Inversion, Workings
+from .models import sines_on
+from .pilot import has_signal
+from .problem import (
+    Baseline,
+    Problem,
+    check_baseline,
+    checked_curve,
+    checked_sigma,
+    require_noise,
+    settled_model,
+)
+from .solution import solution_fields
+
+
+def invert(
+    kernel: Kernel | ArrayLike,
+    data: ArrayLike,
+    sigma: ArrayLike | None = None,
+    total: float | None = None,
+    baseline: Baseline = "auto",
+    *,
+    rng: int | np.random.Generator = 0,
+) -> Inversion:
+    """Estimate the distribution in ``data = kernel @ distribution + noise``, with its uncertainty.
+
+    Nothing needs tuning. Smooth distributions at several length scales, and sums of one to five peaks,
+    are each fitted to the data and averaged by their Bayesian evidence. Neighbouring bins are taken to
+    be neighbours on an evenly spaced axis.
+
+    Parameters
+    ----------
+    kernel
+        An (M, N) matrix, or a kernel from ``entrosieve.kernels``.
+    data
+        The M measurements.
+    sigma
+        The noise's standard deviation: one number or M. Estimated when None.
+    total
+        The distribution's mass. Fitted when None.
+    baseline
+        Fit a constant offset: always, never, or with "auto" where it lowers chi-square by more than 11.
+    rng
+        The seed of the draws behind the intervals. The estimate uses none.
+
+    Examples
+    --------
+    >>> from entrosieve import kernels
+    >>> time = np.arange(1, 1001) * 0.5
+    >>> echoes = np.random.default_rng(0).normal(3 * np.exp(-time / 8) + np.exp(-time / 120), 0.005)
+    >>> invert(kernels.t2(time), echoes).peaks()[["position", "area"]].round()
+       position  area
+    0       8.0   3.0
+    1     120.0   1.0
+    """
+    kernel = as_kernel(kernel)
+    check_baseline(baseline)
+    curve, noise = checked_curve(kernel, data), checked_sigma(kernel, sigma)
+    problem = Problem.pose(kernel, settled_model(kernel, curve, noise, total, baseline), noise, baseline)
+    pilot = problem.survey()
+    require_noise(pilot)
+    mass = np.empty(kernel.shape[1])
+    matrix, known = problem.compression.matrix, float(problem.total)
+    ensemble = fit_ensemble(matrix, problem.target, pilot, sines_on(kernel.grid_shape), known, mass)
+    signal = known > 0 or has_signal(problem.unfitted(pilot.first), pilot)
+    mass *= known / mass.sum() if known > 0 else signal
+    seed = int(rng.integers(2**62)) if isinstance(rng, np.random.Generator) else rng
+    return Inversion(
+        **solution_fields(problem, curve, mass, pilot.first, pilot.noise),
+        has_signal=bool(signal),
+        workings=Workings(problem, pilot, ensemble, seed, None if sigma is None else np.array(sigma), total),
+    )

@@ -1,0 +1,190 @@
+"""``plan``: where to measure, by Bayesian design."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..compute.arrays import Array, finite, positive, whole
+from ..compute.result import Result
+from ..kernels.base import Kernel, Scale, as_kernel, multiply
+from .problem import checked_sigma
+from .solution import Solution
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+SIGNAL_TO_NOISE = 300.0
+MAX_SIZE = 1000
+LENGTHS = 0.03, 0.06, 0.12  # of the grid: the prior's features
+SWEEPS = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan(Result):
+    """The best places to measure, most useful first.
+
+    Attributes
+    ----------
+    selected, positions
+        The candidates' indices, from 0, and their values on the axis.
+    error
+        The expected error of the distribution after each point, as a share of that before any.
+    least_error
+        The same, were every candidate measured.
+    """
+
+    selected: Array
+    positions: Array
+    error: Array
+    least_error: float
+    axis: Scale
+
+    @property
+    def gains(self) -> Array:
+        """The fall in ``error`` that each point buys."""
+        return -np.diff(self.error, prepend=1.0)
+
+    def summary(self) -> str:
+        table = self.to_frame().to_string(index=False, float_format="{:.4g}".format, max_rows=40)
+        return f"{table}\nMeasuring every candidate would leave an error of {self.least_error:.3g}."
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        places = np.reshape(self.positions, (self.selected.size, -1)).T
+        columns = dict(zip((self.axis.label, "echo time"), places, strict=False))
+        return pd.DataFrame({"index": self.selected} | columns | {"error": self.error, "gain": self.gains})
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the error that remains after each point."""
+        from ..plots.curves import draw_plan
+
+        return draw_plan(ax, self.error, self.least_error)
+
+
+def plan(
+    kernel: Kernel | ArrayLike,
+    size: int,
+    pilot: Solution | ArrayLike | None = None,
+    sigma: ArrayLike | None = None,
+    total: float | None = None,
+) -> Plan:
+    """Choose the ``size`` rows of a kernel whose measurement leaves the least expected squared error.
+
+    The distribution gets a Gaussian prior with features of several widths, and points are added greedily
+    and then exchanged (A-optimal design). Nuisance terms are taken as known.
+
+    Parameters
+    ----------
+    kernel
+        A matrix or a kernel from ``entrosieve.kernels``, with one row for each candidate.
+    size
+        How many to choose.
+    pilot
+        An earlier fit on the same grid, or a distribution: the plan then looks closely where it has mass.
+    sigma, total
+        The noise and the distribution's mass. By default the pilot's, or a signal-to-noise ratio of 300.
+
+    Examples
+    --------
+    >>> from entrosieve import kernels
+    >>> plan(kernels.t2(np.arange(1, 1001)), 8).selected.size
+    8
+    """
+    kernel = as_kernel(kernel)
+    points = kernel.shape[0]
+    allowed = kernel.used[:points]
+    size = whole(size, "size", 1, min(int(allowed.sum()), MAX_SIZE))
+    expected = _expected(kernel, pilot)
+    mass = expected.sum() if total is None else positive(total, "total")
+    features, importance = _prior(kernel.grid_shape, expected * mass / expected.sum(), pilot is not None)
+    # A candidate has one row, or two if it is complex.
+    rows = multiply(kernel.factors, features).T
+    noise = checked_sigma(kernel, sigma)
+    if noise is None:
+        known = np.ravel(pilot.sigma) if isinstance(pilot, Solution) else np.empty(0)
+        known = known[np.isfinite(known)]
+        signal = mass * np.prod([np.abs(factor).max() for factor in kernel.factors])
+        noise = np.full(len(rows), np.median(known) if known.size else signal / SIGNAL_TO_NOISE)
+    rows = (rows / noise[:, None]).reshape(-1, points, len(features)).swapaxes(0, 1)
+
+    chosen: list[int] = []
+    for _ in range(size):
+        chosen.append(_best(rows, importance, chosen, allowed))
+    for _ in range(SWEEPS if size <= 64 else 0):
+        before = list(chosen)
+        for k in range(size):
+            chosen[k] = _best(rows, importance, chosen[:k] + chosen[k + 1 :], allowed)
+        if chosen == before:
+            break
+    ordered: list[int] = []
+    for _ in range(size):
+        ordered.append(_best(rows[chosen], importance, ordered, np.ones(size, bool)))
+    selected = np.array(chosen)[ordered]
+    errors = [
+        np.sqrt(_covariance(rows[part]).diagonal() @ importance)
+        for part in [*(selected[: k + 1] for k in range(size)), allowed]
+    ]
+    places = [
+        axis.values[i]
+        for axis, i in zip(kernel.axes, np.unravel_index(selected, kernel.data_shape), strict=True)
+    ]
+    return Plan(
+        selected,
+        places[0] if len(places) == 1 else np.column_stack(places),
+        np.array(errors[:-1]),
+        float(errors[-1]),
+        kernel.axes[0],
+    )
+
+
+def _expected(kernel: Kernel, pilot: Solution | ArrayLike | None) -> Array:
+    if pilot is None:
+        return np.ones(kernel.grid_shape) / kernel.shape[1]
+    expected = finite(pilot.distribution if isinstance(pilot, Solution) else pilot, "pilot")
+    moved = isinstance(pilot, Solution) and kernel.grids[0].logarithmic and pilot.grids[0].logarithmic
+    if expected.shape != kernel.grid_shape or (moved and not np.allclose(pilot.grid, kernel.grid, atol=0)):  # type: ignore[union-attr]
+        raise ValueError(
+            "the pilot is on another grid than the kernel: build the kernel with grid=pilot.grid"
+        )
+    if not expected.max() > 0:
+        raise ValueError("the pilot has no mass: leave it out")
+    return np.maximum(expected, 0)
+
+
+def _prior(shape: tuple[int, ...], expected: Array, focused: bool) -> tuple[Array, Array]:
+    """Return orthogonal rows whose N(0, 1) mixtures are the prior, and each one's share of its variance."""
+    from scipy import ndimage
+
+    from .models import sines_on
+
+    sines = sines_on(shape)
+    frequency = np.linalg.norm(sines.orders[:, : len(shape)], axis=1) * np.pi
+    spectrum = sum(length ** len(shape) * np.exp(-((length * frequency) ** 2) / 2) for length in LENGTHS)
+    kept = spectrum > 1e-4 * np.max(spectrum)
+    features = sines.values[kept] * np.sqrt(np.asarray(spectrum)[kept, None])
+    features /= np.sqrt((features**2).sum(axis=0).mean())
+    if focused:
+        expected = ndimage.gaussian_filter(expected, 0.03 * np.array(shape)) + 0.05 * expected.mean()
+    _, strength, directions = np.linalg.svd(features * expected.ravel(), full_matrices=False)
+    return strength[:, None] * directions, (strength / strength[0]) ** 2 / np.sum(
+        (strength / strength[0]) ** 2
+    )
+
+
+def _covariance(rows: Array) -> Array:
+    """Return the posterior covariance of the prior's coefficients after these measurements."""
+    size = rows.shape[-1]
+    root = np.linalg.inv(np.linalg.qr(np.vstack([rows.reshape(-1, size), np.eye(size)]), mode="r"))
+    return root @ root.T
+
+
+def _best(rows: Array, importance: Array, chosen: list[int], allowed: Array) -> int:
+    """Return the candidate that lowers the expected squared error most."""
+    moves = (rows.reshape(-1, rows.shape[-1]) @ _covariance(rows[chosen])).reshape(rows.shape)
+    gains = np.where(allowed, (moves**2 @ importance / (1 + (moves * rows).sum(axis=-1))).sum(axis=-1), -1.0)
+    gains[chosen] = -1.0
+    return int(np.argmax(gains))

@@ -1,0 +1,98 @@
+"""The distribution of relaxation times behind an impedance spectrum."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..compute.arrays import Array
+from .base import (
+    Estimate,
+    Grid,
+    Kernel,
+    LinearModel,
+    Parameters,
+    Scale,
+    Window,
+    log_grid,
+    measured_axis,
+    multiply,
+    term,
+)
+
+
+class Impedance(Kernel):
+    """Rows 0 to M - 1 are the real parts, and rows M to 2M - 1 the imaginary ones."""
+
+    takes_complex = True
+    refinements = 1
+
+    def _series(self) -> dict[str, Array]:
+        omega, none = 2 * np.pi * self.axis, np.zeros(self.axis.size)
+        return {
+            "resistance": np.r_[none + 1, none],
+            "inductance": np.r_[none, omega],
+            "elastance": np.r_[none, -1 / omega],
+        }
+
+    def to_rows(self, data: Array) -> Array:
+        if not np.iscomplexobj(data):
+            raise ValueError("impedance must be complex: pass z_real + 1j * z_imaginary")
+        # Where Z' falls with frequency, Z'' is negative. Half the world saves -Z''.
+        rising = data[..., self.order[: self.order.size // 2]]
+        middle = rising.imag[..., 1:] + rising.imag[..., :-1]
+        flipped = (np.diff(rising.real) * middle).sum(axis=-1, keepdims=True) < 0
+        return np.concatenate([data.real, np.where(flipped, -data.imag, data.imag)], axis=-1)
+
+    def to_data(self, rows: Array) -> Array:
+        return rows[..., : self.axis.size] + 1j * rows[..., self.axis.size :]
+
+    def linearise(self, data: Array, total: float | None, about: Estimate | None) -> LinearModel:
+        modulus = np.tile(np.abs(self.to_data(data)), 2)
+        modulus = np.maximum(modulus / max(modulus.max(), 1e-300), 1e-9)
+        power = 1.0
+        if about is not None:
+            # The noise grows with |Z| on most instruments, but not on all.
+            residual, size = (data - self.predict(*about))[self.used], modulus[self.used]
+            residual /= max(np.abs(residual).max(), 1e-300)
+            power = min(
+                (1.0, 0.5, 0.0),
+                key=lambda p: (
+                    np.log(np.mean((residual / size**p) ** 2) + 1e-300) + 2 * p * np.log(size).mean()
+                ),
+            )
+        return LinearModel(
+            self.factors, data, self._series(), spread=modulus**power, offset=False, total=total
+        )
+
+    def predict(self, distribution: Array, parameters: Parameters) -> Array:
+        series = sum(term(parameters, name) * column for name, column in self._series().items())
+        return multiply(self.factors, distribution) + series
+
+    def derived(self, distribution: Array, parameters: Parameters) -> dict[str, Array]:
+        return {
+            "series_resistance": np.asarray(parameters["resistance"]),
+            "inductance": np.asarray(parameters["inductance"]),
+        }
+
+
+def drt(frequency: ArrayLike, *, grid: Grid = None, window: Window = None) -> Kernel:
+    """Impedance: ``Z = R + i w L + 1 / (i w C) + sum(distribution / (1 + i w tau))``, with w = 2 pi f.
+
+    The distribution is the resistance at each time constant, in seconds. The series ``resistance``,
+    ``inductance`` and ``elastance`` (1 / C) are fitted. Z'' may have either sign convention. Every term
+    obeys Kramers-Kronig, so residuals that are not noise show that the data do not.
+
+    Parameters
+    ----------
+    frequency
+        In Hz, in any order.
+    grid, window
+        As for ``t2``. The default grid runs from 1 / w at the highest frequency to 10 / w at the lowest.
+    """
+    axis, used = measured_axis(frequency, "frequency", window)
+    if axis.min() <= 0:
+        raise ValueError("frequency must be above zero: drop the direct-current point")
+    omega = 2 * np.pi * axis
+    values = log_grid(grid, 1 / omega[used].max(), 10 / omega[used].min(), 2 * axis.size)
+    arcs = 1 / (1 + 1j * np.outer(omega, values))
+    scales = (Scale(axis, "frequency", "Hz", True),), (Scale(values, "time constant", "s", True),)
+    return Impedance("drt", (np.vstack([arcs.real, arcs.imag]),), *scales, np.tile(used, 2))

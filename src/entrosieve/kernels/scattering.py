@@ -1,0 +1,174 @@
+"""Dynamic light scattering."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..compute.arrays import Array, positive
+from .base import (
+    Estimate,
+    Grid,
+    Kernel,
+    LinearModel,
+    Parameters,
+    Scale,
+    Window,
+    decays,
+    extent,
+    log_grid,
+    mean_of,
+    measured_axis,
+    multiply,
+    term,
+)
+from .units import SECONDS, unit_of
+
+BOLTZMANN = 1.380649e-23
+AFTERPULSING = 1e-6  # seconds, below which detectors correlate with themselves
+RADII = 0.5, 10_000.0  # nm: from small molecules to what sinks
+NEIGHBOURS = 21
+
+
+def _local_size(values: Array, order: Array) -> Array:
+    """Return the root mean square of each value's neighbours along the axis."""
+    taper = np.hanning(min(NEIGHBOURS, order.size) + 2)[1:-1]
+    squares = values[order] ** 2
+    size = np.ones(values.size)
+    size[order] = np.sqrt(
+        np.convolve(squares, taper, "same") / np.convolve(np.ones(order.size), taper, "same")
+    )
+    return np.maximum(size, max(0.1 * np.median(size[order]), 1e-150))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Correlation(Kernel):
+    """``g2 - 1 = (kernel @ distribution) ** 2 + baseline``. ``wavenumber`` is q in 1/nm, or NaN."""
+
+    wavenumber: float
+
+    refinements = 5
+
+    def to_rows(self, data: Array) -> Array:
+        ordered = data[..., self.order]
+        tail = np.median(ordered[..., -max(ordered.shape[-1] // 10, 1) :], axis=-1, keepdims=True)
+        # g2 itself, unlike g2 - 1, ends near 1.
+        return data - (
+            (np.abs(tail - 1) < 0.1) & (np.median(ordered[..., :5], axis=-1, keepdims=True) > 1.02 * tail)
+        )
+
+    def linearise(self, data: Array, total: float | None, about: Estimate | None) -> LinearModel:
+        """Take the square to first order about a trial field correlation; the noise is never rooted."""
+        order = self.order
+        if about is None:
+            rough = np.zeros(data.size)
+            rough[order[1:-1]] = np.diff(data[order], 2) / np.sqrt(6)
+            spread = _local_size(rough, order)
+            field = np.sqrt(np.maximum(data, spread))
+        else:
+            spread = _local_size(data - self.predict(*about), order)
+            field = np.maximum(multiply(self.factors, about.distribution), 0.1 * np.sqrt(spread))
+        return LinearModel(
+            self.factors, data + field**2, gain=2 * field, spread=spread, total=total, unfitted=data
+        )
+
+    def predict(self, distribution: Array, parameters: Parameters) -> Array:
+        return multiply(self.factors, distribution) ** 2 + term(parameters, "baseline")
+
+    def derived(self, distribution: Array, parameters: Parameters) -> dict[str, Array]:
+        rate, square = (mean_of(self.grid**-power, distribution) for power in (1.0, 2.0))
+        name = "mean_radius" if self.wavenumber > 0 else "mean_decay_time"
+        return {
+            name: 1 / rate,
+            "polydispersity": square / rate**2 - 1,
+            "intercept": distribution.sum(axis=-1) ** 2,
+        }
+
+    def scattered(self, weighting: str) -> Array:
+        """Return the intensity that a unit of this weighting scatters in each bin.
+
+        Spheres in the Rayleigh-Gans-Debye limit, averaged over 10% of radius to fill the form factor's zeros.
+        """
+        powers = {"intensity": 0, "volume": 3, "number": 6}
+        if weighting not in powers or not self.wavenumber > 0:
+            raise ValueError(
+                f"weighting needs the optics, and is one of {', '.join(powers)}, not {weighting!r}"
+            )
+        x = np.maximum(self.wavenumber * np.outer(self.grid, np.linspace(0.9, 1.1, 21)), 1e-3)
+        form = ((3 * (np.sin(x) - x * np.cos(x)) / x**3) ** 2).mean(axis=1)
+        return self.grid ** powers[weighting] * (form if powers[weighting] else 1.0)
+
+
+def dls(
+    lag: ArrayLike,
+    *,
+    angle: float | None = None,
+    wavelength: float | None = None,
+    temperature: float | None = None,
+    viscosity: float | None = None,
+    refractive_index: float | None = None,
+    grid: Grid = None,
+    window: Window = None,
+    unit: str = "",
+) -> Kernel:
+    """Dynamic light scattering, fitted to ``g2 - 1`` itself through Siegert's relation.
+
+    The distribution is weighted by intensity, and its total is the root of the intercept. With the
+    optics its grid is hydrodynamic radii in nm, and without them the decay times of g1.
+
+    Parameters
+    ----------
+    lag
+        The correlator's lag times.
+    angle, wavelength, temperature, viscosity, refractive_index
+        In degrees, nm (in vacuum), kelvin and mPa s. Give all five, with ``unit``, or none.
+    grid
+        The radii or decay times, or how many. By default 100 over what the lags can see, within
+        0.5 nm to 10 µm.
+    window
+        The range of lags to fit. By default, where the unit is known, from 1 µs on, past afterpulsing.
+    unit
+        The unit of ``lag``: "s", "ms", "µs" or "ns".
+    """
+    unit = unit_of(unit)
+    optics = {"angle": angle, "wavelength": wavelength, "temperature": temperature, "viscosity": viscosity}
+    optics["refractive_index"] = refractive_index
+    given = {name: positive(value, name) for name, value in optics.items() if value is not None}
+    missing = [name for name in optics if name not in given] + ["unit of the lags"] * (unit not in SECONDS)
+    if given and missing:
+        raise ValueError(f"radii need all of the optics: give the {', '.join(missing)} too")
+    if (
+        window is None
+        and unit in SECONDS
+        and np.median(np.asarray(lag, float)) * SECONDS[unit] > 3 * AFTERPULSING
+    ):
+        window = (0.999 * AFTERPULSING / SECONDS[unit], None)
+    axis, used = measured_axis(lag, "lag", window)
+    first, last = extent(axis[used], "lag")
+    lags = (Scale(axis, "lag", unit, True),)
+    if not given:
+        times = log_grid(grid, 2 * first, last, axis.size)
+        return Correlation(
+            "dls", (decays(axis, 1 / times),), lags, (Scale(times, "decay time", unit, True),), used, np.nan
+        )
+    if (
+        given["angle"] > 180
+        or given["temperature"] < 150
+        or given["wavelength"] < 10
+        or given["viscosity"] < 0.01
+    ):
+        raise ValueError(
+            "the angle is in degrees, the temperature in kelvin, the wavelength in nm and the viscosity in mPa s"
+        )
+    q = 4 * np.pi * given["refractive_index"] * np.sin(np.radians(given["angle"]) / 2) / given["wavelength"]
+    # Stokes and Einstein: the decay rate, in the lags' unit, of a sphere of 1 nm.
+    rate = 1e30 * BOLTZMANN * given["temperature"] / (6 * np.pi * given["viscosity"]) * q**2 * SECONDS[unit]
+    low, high = max(rate * 2 * first, RADII[0]), min(rate * last, RADII[1])
+    if low >= high and grid is None:
+        raise ValueError(
+            f"lags of {first:g} to {last:g} {unit} see no radius from 0.5 nm to 10 µm: check the unit"
+        )
+    radii = log_grid(grid, low, high, axis.size)
+    return Correlation(
+        "dls", (decays(axis, rate / radii),), lags, (Scale(radii, "radius", "nm", True),), used, q
+    )
