@@ -130,7 +130,8 @@ def _fit_smooth(
         for scale in range(first + min(direction, 0), len(sines.counts) if direction > 0 else -1, direction):
             model = Model(scale, sines.counts[scale], mass, 0.0, 0.0)
             project(model, sines, amplitude, fitter.here.theta)
-            evidence = fit(fitter, model, min(needed, -2 * best))
+            finest = scale == len(sines.counts) - 1
+            evidence = fit(fitter, model, -2 * best if finest else min(needed, -2 * best))
             _record(found, scale, fitter, model, evidence)
             if evidence < best + 1.0 and (
                 direction < 0 or evidence > -needed - 4.0 * len(fitter.target) or evidence < best - 20
@@ -182,7 +183,7 @@ def fit_ensemble(
     """Fit one compressed curve, and set ``mean`` to the estimate. ``total`` is NaN where it is not known."""
     bins, rows = matrix.shape[1], pilot.last - pilot.first
     used = target[pilot.first : pilot.last]
-    noise = max(pilot.noise, math.sqrt(dot(used, used)) / MAX_SIGNAL)
+    noise = max(pilot.noise * pilot.doubt, math.sqrt(dot(used, used)) / MAX_SIGNAL)
     scaled, data = np.empty((rows + (total > 0), bins)), np.empty(rows + (total > 0))
     visibility, amplitude = np.empty(bins), np.empty(bins)
     visibility[:] = 0.0
@@ -230,8 +231,10 @@ def fit_ensemble(
     found.evidence[:] = -np.inf
     for j in range(bins):
         amplitude[j] = math.sqrt(mass / bins)
-    width, first, needed = float(bins), 0, 2 * pilot.least / noise**2 + 60.0
-    if sines.cosines[1].shape[1] == 1 and count:
+    width, needed = float(bins), pilot.least / noise**2 + rows + 60.0
+    is_map = sines.cosines[1].shape[1] > 1
+    first = min(2, scales - 1) if is_map else 0
+    if count and not is_map:
         width = _fit_peaked(fitter, found, clusters, count, mass, needed, amplitude)
         while first < scales - 1 and COARSEST / RATIO**first > START * width / bins:
             first += 1

@@ -16,7 +16,7 @@ from .ensemble import Ensemble
 from .models import sines_on
 from .peaks import basins, peak_table
 from .pilot import Pilot, cost_without
-from .posterior import posterior_draws
+from .posterior import posterior_draws, ripples
 from .problem import Problem
 from .solution import Solution, log_mean
 
@@ -49,6 +49,7 @@ class Workings:
     problem: Problem
     pilot: Pilot
     ensemble: Ensemble
+    mass: Array
     seed: int
     sigma: Array | None
     total: float | None
@@ -84,16 +85,30 @@ class Inversion(Solution):
         masses = posterior_draws(
             self.workings.ensemble, sines_on(self.distribution.shape), pilot.freedom, rng
         )
+        if len(self.grids) > 1 and self.has_signal:  # the draws follow the estimate as it was sharpened
+            mass = self.workings.mass
+            masses *= mass / (masses.mean(axis=0) + 1e-12 * mass.max())
         if problem.total > 0:
             masses *= problem.total / masses.sum(axis=1, keepdims=True)
         return problem.estimate(
-            masses, pilot.first, rng.normal(0, pilot.noise, (len(masses), problem.target.size))
+            masses, pilot.first, rng.normal(0, pilot.noise * pilot.doubt, (len(masses), problem.target.size))
+        )
+
+    @cached_property
+    def _detailed(self) -> Array:
+        """The draws with fine detail added, which matters for single bins but not for whole peaks."""
+        draws, found = self._posterior.distribution, self.workings.ensemble
+        if not self.has_signal:
+            return draws
+        mass = self.workings.mass.reshape(self.distribution.shape)
+        return draws + self.total / mass.sum() * ripples(
+            found.matrix, mass, len(draws), np.random.default_rng(self.workings.seed)
         )
 
     @property
     def draws(self) -> Array:
         """Distributions drawn from the posterior, along the first axis."""
-        return read_only(self._posterior.distribution.reshape(-1, *self.distribution.shape))
+        return read_only(np.maximum(self._detailed, 0).reshape(-1, *self.distribution.shape))
 
     def interval(self, level: float = 0.95) -> tuple[Array, Array]:
         """Return the lower and upper end of each bin's credible interval."""
@@ -104,13 +119,13 @@ class Inversion(Solution):
         value = super().expect(values)
         if level is None:
             return value
-        return _around(value, np.inner(self._posterior.distribution, self._weights(values)), level)
+        return _around(value, np.inner(self._detailed, self._weights(values)), level)
 
     def share(self, low: float | None = None, high: float | None = None, level: float = 0.95) -> Interval:
         """Return the share of the mass between two positions, as (value, low, high)."""
         inside = np.repeat(self.grids[0].between(low, high), self.distribution.size // self.grid.size)
         return _around(
-            mean_of(inside, self.distribution.ravel()), mean_of(inside, self._posterior.distribution), level
+            mean_of(inside, self.distribution.ravel()), mean_of(inside, self._detailed).clip(0, 1), level
         )
 
     def _figures(self, distribution: Array, parameters: Any) -> dict[str, Array]:
@@ -130,7 +145,7 @@ class Inversion(Solution):
     def peaks(self, level: float = 0.95, *, least_probability: float = 0.5) -> "pd.DataFrame":
         """Return one row a peak, in order of position.
 
-        ``position`` is the peak's mean (geometric on a log grid), ``area`` its mass and ``width`` its
+        ``position`` is the peak's summit, ``area`` its mass and ``width`` its
         standard deviation (in decades on a log grid), each with ``_low`` and ``_high``. ``probability`` is
         that the data need mass there and that it stands apart from its neighbours.
         """
@@ -190,7 +205,11 @@ class Inversion(Solution):
         found = residual_warnings(rows[order[weights[order] > 0]], cause)
         if not self.has_signal:
             return (*found, "No positive distribution explains any of these data.") if found else (NO_SIGNAL,)
-        return (*found, *edge_warnings(self.distribution, self.grids))
+        return (
+            *found,
+            *edge_warnings(self.distribution, self.grids),
+            *self.kernel.warnings(self.distribution, self.parameters),
+        )
 
     def summary(self) -> str:
         lines = [self._headline()]

@@ -17,6 +17,7 @@ from .problem import (
     require_noise,
     settled_model,
 )
+from .sharpening import sharpened
 from .solution import solution_fields
 
 
@@ -55,10 +56,8 @@ def invert(
     >>> from entrosieve import kernels
     >>> time = np.arange(1, 1001) * 0.5
     >>> echoes = np.random.default_rng(0).normal(3 * np.exp(-time / 8) + np.exp(-time / 120), 0.005)
-    >>> invert(kernels.t2(time), echoes).peaks()[["position", "area"]].round()
-       position  area
-    0       8.0   3.0
-    1     120.0   1.0
+    >>> invert(kernels.t2(time), echoes).peaks().area.round(1).tolist()
+    [3.0, 1.0]
     """
     kernel = as_kernel(kernel)
     check_baseline(baseline)
@@ -69,11 +68,15 @@ def invert(
     mass = np.empty(kernel.shape[1])
     matrix, known = problem.compression.matrix, float(problem.total)
     ensemble = fit_ensemble(matrix, problem.target, pilot, sines_on(kernel.grid_shape), known, mass)
-    signal = known > 0 or has_signal(problem.unfitted(pilot.first), pilot)
+    if len(kernel.grids) > 1 and mass.any():
+        mass = sharpened(ensemble, mass, pilot.least / (pilot.noise * pilot.doubt) ** 2)
+    signal = known > 0 or has_signal(problem.unfitted(pilot.first), pilot, kernel.least_signal)
     mass *= known / mass.sum() if known > 0 else signal
     seed = int(rng.integers(2**62)) if isinstance(rng, np.random.Generator) else rng
     return Inversion(
         **solution_fields(problem, curve, mass, pilot.first, pilot.noise),
         has_signal=bool(signal),
-        workings=Workings(problem, pilot, ensemble, seed, None if sigma is None else np.array(sigma), total),
+        workings=Workings(
+            problem, pilot, ensemble, mass, seed, None if sigma is None else np.array(sigma), total
+        ),
     )

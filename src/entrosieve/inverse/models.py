@@ -17,7 +17,7 @@ from ..compute.linalg import add_scaled, apply, dot
 MARGIN = 0.12  # of the grid, on each side, over which the sines fall to zero
 COARSEST, RATIO = 0.25, 1.7  # length scales, as shares of the grid
 REACH = 3.6  # frequency times length scale, beyond which sines are left out
-MAX_SINES, MAX_MAP_SINES = 1500, 700
+MAX_SINES, MAX_MAP_SINES = 1500, 400
 AMPLITUDE = 1.0
 
 # Priors of a peak: its log area about an equal share, its position, and its log width in grids.
@@ -56,7 +56,7 @@ def sines_on(shape: tuple[int, ...]) -> Sines:
     frequency = np.linalg.norm(orders[:, : len(shape)], axis=1) * np.pi / (1 + 2 * MARGIN)
     slowest = np.argsort(frequency, kind="stable")[: MAX_SINES if len(shape) == 1 else MAX_MAP_SINES]
     orders, frequency = orders[slowest], frequency[slowest]
-    finest = (0.9 if len(shape) == 1 else 2.0) / frequency[-1]
+    finest = (0.9 if len(shape) == 1 else 1.2) / frequency[-1]
     scales = COARSEST / RATIO ** np.arange(max(int(np.log(COARSEST / finest) / np.log(RATIO)), 0) + 1)
     reach = np.outer(scales, frequency)
     spectra = np.exp(-(reach**2) / 4) * (reach <= max(REACH, reach[0, 0]))

@@ -51,11 +51,13 @@ def _stands_apart(draws: Array, labels: Array, peak: int, summit: float) -> floa
 def _measures(masses: Array, grids: tuple[Scale, ...]) -> dict[str, Array]:
     """Return the area, and the position and width along each side, of masses along the last axis."""
     found = {"area": masses.sum(axis=-1)}
+    # The centre of the cube is a summit that moves smoothly between bins.
+    sharpened = (masses / masses.max(axis=-1, keepdims=True)) ** 3
     mesh = np.meshgrid(*(grid.values for grid in grids), indexing="ij")
     for grid, values, tag in zip(grids, mesh, ("", "_2"), strict=False):
         x = np.log10(values.ravel()) if grid.logarithmic else values.ravel()
-        mean = mean_of(x, masses)
-        found[f"position{tag}"] = 10**mean if grid.logarithmic else mean
+        mean, summit = mean_of(x, masses), mean_of(x, sharpened)
+        found[f"position{tag}"] = 10**summit if grid.logarithmic else summit
         found[f"width{tag}"] = np.sqrt(np.maximum(mean_of(x * x, masses) - mean**2, 0))
     return found
 

@@ -11,7 +11,6 @@ from .nnls import nnls
 
 NOISE_FLOOR = 1e-7  # of the curve's norm: data with less noise count as noise-free
 BASELINE_GAIN = 11.0  # the fall in chi-square that an offset must buy
-SIGNAL_GAIN = 11.0  # and that a distribution must
 SPARE_ROWS = 2
 
 
@@ -25,6 +24,7 @@ class Pilot(NamedTuple):
     outside: float  # the squared residual that no distribution can remove
     least: float  # and what the best non-negative one leaves inside the rows
     distribution: Array
+    doubt: float  # 1, or more where no distribution fits: the error of the model is then a kind of noise
 
 
 @leaf
@@ -89,25 +89,23 @@ def survey(
         shorter = min(last, terms + max(_useful_rows(singular, mass, noise), bins))
         dropped = dot(target[shorter:last], target[shorter:last])
         last, beyond, least = shorter, beyond + dropped, max(least - dropped, 0.0)
-    return Pilot(first, last, noise, freedom, beyond, least, distribution)
+    expected = max(last - first - bins, 2)
+    excess = least / noise**2 / expected
+    doubt = excess**0.35 if excess > 1 + 8 / np.sqrt(expected) + 10 / expected else 1.0
+    return Pilot(first, last, noise, freedom, beyond, least, distribution, doubt)
 
 
-@entry
-def has_signal(unfitted: float, pilot: Pilot) -> bool:
+def has_signal(unfitted: float, pilot: Pilot, gain: float) -> bool:
     """Say whether the best distribution lowers the squared residual of none by more than noise would."""
-    needed = (
-        SIGNAL_GAIN if pilot.freedom == 0 else pilot.freedom * np.expm1(SIGNAL_GAIN / (pilot.freedom + 2.0))
-    )
+    needed = gain * (1 + 8 / pilot.freedom) if pilot.freedom else gain  # an estimated noise may be too low
     return unfitted - pilot.outside - pilot.least > needed * pilot.noise**2
 
 
 def cost_without(matrix: Array, target: Array, pilot: Pilot, bins: Array) -> float:
     """Return the rise in chi-square when ``bins`` must be empty."""
     rows = slice(pilot.first, pilot.last)
-    if bins.all():
-        return float((target[rows] @ target[rows] - pilot.least) / pilot.noise**2)
     rest = np.ascontiguousarray(matrix[rows][:, ~bins])
-    return (_least_squares(rest, target[rows]) - pilot.least) / pilot.noise**2
+    return (_least_squares(rest, target[rows]) - pilot.least) / (pilot.noise * pilot.doubt) ** 2
 
 
 @entry

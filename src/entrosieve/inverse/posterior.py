@@ -7,11 +7,12 @@ from ..compute.jit import entry
 from ..compute.linalg import dot, set_scaled, solve_transposed
 from .ensemble import MAX_PEAKS, Ensemble
 from .laplace import cost_at, factorise, follow, linearise, new_fitter
-from .models import Model, Sines
+from .models import AMPLITUDE, COARSEST, RATIO, Model, Sines, sines_on
 
 DRAWS, MAP_DRAWS = 400, 100
 WIDENING = 1.25  # allows for true shapes that neither family has
 SMOOTH_SHARE = 0.3
+RIPPLE, RIPPLE_LENGTH = 0.48, 0.8  # over the height and the width of the peaks
 
 
 @entry
@@ -54,3 +55,27 @@ def posterior_draws(found: Ensemble, sines: Sines, freedom: int, rng: np.random.
         )
         _draw(found, sines, row, normals, draws[part])
     return draws
+
+
+def ripples(matrix: Array, estimate: Array, count: int, rng: np.random.Generator) -> Array:
+    """Return detail finer than any model's that the data cannot rule out: a flat top, a shoulder, a cusp.
+
+    It is drawn in proportion to the estimate, and conditioned on leaving the fit alone.
+    """
+    mass, shape = estimate.ravel(), estimate.shape
+    sines = sines_on(shape)
+    steepness = sum((np.diff(estimate, axis=k) ** 2).sum() * n**2 for k, n in enumerate(shape))
+    width = np.sqrt(len(shape) * (mass @ mass) / (2 * steepness + 1e-300))
+    scale = int(
+        np.clip(
+            np.round(np.log(COARSEST / (RIPPLE_LENGTH * width + 1e-9)) / np.log(RATIO)),
+            0,
+            len(sines.counts) - 1,
+        )
+    )
+    size = sines.counts[scale]
+    shapes = sines.spectra[scale, :size, None] * sines.values[:size] * np.sqrt(mass.size / AMPLITUDE)
+    shapes *= RIPPLE * mass**0.75 * mass.max() ** 0.25
+    _, seen, directions = np.linalg.svd(matrix @ shapes.T, full_matrices=False)
+    normals = rng.standard_normal((count, size))
+    return (normals - (normals @ directions.T * seen**2 / (1 + seen**2)) @ directions) @ shapes

@@ -88,6 +88,7 @@ class Kernel(Result):
     used: Array
 
     takes_complex: ClassVar[bool] = False
+    least_signal: ClassVar[float] = 11.0  # the fall in chi-square that tells a signal from noise
     refinements: ClassVar[int] = 0  # how often the linear model is made again about a trial solution
 
     @property
@@ -158,6 +159,10 @@ class Kernel(Result):
     def derived(self, distribution: Array, parameters: Parameters) -> dict[str, Array]:
         """Return the figures that this experiment's field reports, for distributions along the last axis."""
         return {}
+
+    def warnings(self, distribution: Array, parameters: Parameters) -> list[str]:
+        """Return what this experiment's field would find wrong with a fit."""
+        return []
 
 
 def mean_of(values: Array, weights: Array) -> Array:

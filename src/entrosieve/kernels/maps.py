@@ -86,7 +86,8 @@ def _with_echoes(
     factor, axis, bins = first
     times, used = measured_axis(echoes, "echo time", window)
     early, late = extent(times[used], "echo time")
-    values = log_grid(grid, early, 3 * late, times.size, MAP_BINS)
+    # Slow decays differ from row to row, so no baseline can stand in for them.
+    values = log_grid(grid, early, 30 * late, times.size, MAP_BINS)
     check_size(1, bins.values.size * values.size)
     scales = (axis, Scale(times, "echo time", unit)), (bins, Scale(values, "T2", unit, True))
     return kind(name, (factor, decays(times, 1 / values)), *scales, np.tile(used, axis.values.size))

@@ -21,6 +21,8 @@ from .base import (
     term,
 )
 
+TAIL_LIFETIME, TAIL_SHARE = 4.0, 0.02  # times the log mean, and of the photons
+
 
 @entry
 def _convolved(time: Array, response: Array, lifetimes: Array, out: Array) -> None:
@@ -105,8 +107,21 @@ class Lifetime(Kernel):
         return distribution @ self._matrix(parameters).T + term(parameters, "baseline")
 
     def derived(self, distribution: Array, parameters: Parameters) -> dict[str, Array]:
-        by_amplitude = 1 / mean_of(1 / self.grid, distribution)
-        return {"mean_lifetime": mean_of(self.grid, distribution), "amplitude_mean_lifetime": by_amplitude}
+        slow = self._faint_tail(distribution)
+        main = distribution - slow
+        return {
+            "mean_lifetime": mean_of(self.grid, main),
+            "amplitude_mean_lifetime": 1 / mean_of(1 / self.grid, main),
+            "tail_share": slow.sum(axis=-1) / np.maximum(distribution.sum(axis=-1), 1e-300),
+        }
+
+    def _faint_tail(self, distribution: Array) -> Array:
+        """Return a trace of very slow light, such as afterpulsing, which would dominate the mean's error."""
+        typical = np.exp(mean_of(np.log(self.grid), distribution))[..., None]
+        slow = distribution * (self.grid > TAIL_LIFETIME * typical)
+        return slow * (
+            slow.sum(axis=-1, keepdims=True) < TAIL_SHARE * distribution.sum(axis=-1, keepdims=True)
+        )
 
 
 def _channel(time: Array) -> float:
@@ -142,7 +157,8 @@ def lifetime(
 
     The distribution is the photons that each lifetime emits, so it is weighted by intensity. The
     background (``baseline``) and the response's ``shift`` are fitted. Without a response, the tail from
-    the highest count on is fitted.
+    the highest count on is fitted. The mean lifetimes leave out light over four times slower than the log
+    mean if it is under 2% of the photons; ``tail_share`` reports it, and it stays in the distribution.
 
     Parameters
     ----------

@@ -17,7 +17,6 @@ from .base import (
     decays,
     extent,
     log_grid,
-    mean_of,
     measured_axis,
     multiply,
     term,
@@ -46,8 +45,10 @@ class Correlation(Kernel):
     """``g2 - 1 = (kernel @ distribution) ** 2 + baseline``. ``wavenumber`` is q in 1/nm, or NaN."""
 
     wavenumber: float
+    rate: float  # of decay, at a grid value of 1
 
     refinements = 5
+    least_signal = 100.0  # a correlator's channels share their noise, and the odd speck of dust
 
     def to_rows(self, data: Array) -> Array:
         ordered = data[..., self.order]
@@ -76,13 +77,28 @@ class Correlation(Kernel):
         return multiply(self.factors, distribution) ** 2 + term(parameters, "baseline")
 
     def derived(self, distribution: Array, parameters: Parameters) -> dict[str, Array]:
-        rate, square = (mean_of(self.grid**-power, distribution) for power in (1.0, 2.0))
-        name = "mean_radius" if self.wavenumber > 0 else "mean_decay_time"
+        """Return the cumulants, as ISO 22412 defines size and polydispersity, of the fitted curve's upper part."""
+        field = multiply(self.factors, distribution)[..., self.order] / np.maximum(
+            distribution.sum(axis=-1, keepdims=True), 1e-300
+        )
+        weights = np.where(field > 0.3, field**2, 1e-12 * field**2) + 1e-200
+        lag = self.axis[self.order]
+        typical = np.where(field > 0.3, lag, lag[lag > 0].min()).max(axis=-1, keepdims=True)
+        design = np.minimum(lag / typical, 1e3)[..., None] ** np.arange(3) * weights[..., None]
+        terms = (np.linalg.pinv(design) @ (weights * np.log(np.maximum(field, 1e-300)))[..., None])[..., 0]
+        slope = np.where(terms[..., 1] < 0, -terms[..., 1], np.nan)
         return {
-            name: 1 / rate,
-            "polydispersity": square / rate**2 - 1,
+            "mean_radius" if self.wavenumber > 0 else "mean_decay_time": self.rate * typical[..., 0] / slope,
+            "polydispersity": np.maximum(2 * terms[..., 2] / slope**2, 0),
             "intercept": distribution.sum(axis=-1) ** 2,
         }
+
+    def warnings(self, distribution: Array, parameters: Parameters) -> list[str]:
+        if parameters.get("baseline", 0) > 0.1 * distribution.sum() ** 2:
+            return [
+                "The correlation does not fall to zero: the signal is from dust or drift, not from a stable sample."
+            ]
+        return []
 
     def scattered(self, weighting: str) -> Array:
         """Return the intensity that a unit of this weighting scatters in each bin.
@@ -149,7 +165,13 @@ def dls(
     if not given:
         times = log_grid(grid, 2 * first, last, axis.size)
         return Correlation(
-            "dls", (decays(axis, 1 / times),), lags, (Scale(times, "decay time", unit, True),), used, np.nan
+            "dls",
+            (decays(axis, 1 / times),),
+            lags,
+            (Scale(times, "decay time", unit, True),),
+            used,
+            np.nan,
+            1.0,
         )
     if (
         given["angle"] > 180
@@ -170,5 +192,5 @@ def dls(
         )
     radii = log_grid(grid, low, high, axis.size)
     return Correlation(
-        "dls", (decays(axis, rate / radii),), lags, (Scale(radii, "radius", "nm", True),), used, q
+        "dls", (decays(axis, rate / radii),), lags, (Scale(radii, "radius", "nm", True),), used, q, rate
     )

@@ -1,0 +1,108 @@
+"""The one solver for maximum entropy under linear constraints."""
+
+import numpy as np
+
+from ..compute.arrays import Array
+from ..compute.jit import entry, leaf
+from ..compute.linalg import (
+    add_scaled,
+    apply,
+    cholesky,
+    combine,
+    dot,
+    products,
+    set_scaled,
+    solve_lower,
+    solve_transposed,
+)
+from .family import LOG, SHANNON, masses
+
+MAX_STEPS = 300
+
+
+@leaf
+def _dual(
+    features: Array, targets: Array, prior: Array, power: float, ridge: Array, multipliers: Array, work: Array
+) -> float:
+    """Return the dual objective, and leave v, the masses and their slopes in ``work``."""
+    v, mass, slope = work[0], work[1], work[2]
+    combine(multipliers, features, v)
+    masses(v, power, mass, slope)
+    value = -dot(multipliers, targets)
+    for k in range(multipliers.size):
+        value += 0.5 * ridge[k] * multipliers[k] ** 2
+    for i in range(v.size):
+        integral = (
+            np.log(mass[i]) if power == LOG else mass[i] * (1.0 if power == SHANNON else v[i] / (power + 1.0))
+        )
+        value += prior[i] * integral
+        mass[i] *= prior[i]
+        slope[i] *= prior[i]
+    return value
+
+
+@entry
+def solve_dual(
+    features: Array,
+    targets: Array,
+    prior: Array,
+    power: float,
+    ridge: Array,
+    multipliers: Array,
+    mass: Array,
+    hessian: Array,
+) -> float:
+    """Find ``mass = prior * family(multipliers @ features)`` with ``features @ mass = targets``.
+
+    Newton's method, from the given multipliers, on the convex dual. A ``ridge`` above zero relaxes its
+    constraint to ``features @ mass = targets - ridge * multiplier``. A row of ones among the features
+    fixes the total. Fills in the lower half of ``hessian``, and returns the largest violation left.
+    """
+    size, states = features.shape
+    work, weighted, factor = np.empty((3, states)), np.empty((size, states)), np.empty((size, size))
+    gradient, step, trial = np.empty(size), np.empty(size), np.empty(size)
+    value, damping, violation = (
+        _dual(features, targets, prior, power, ridge, multipliers, work),
+        1e-13,
+        np.inf,
+    )
+    for _ in range(MAX_STEPS):
+        set_scaled(mass, 1.0, work[1])
+        apply(features, mass, gradient)
+        violation = largest = 0.0
+        for k in range(size):
+            gradient[k] = targets[k] - gradient[k] - ridge[k] * multipliers[k]
+            violation = max(violation, abs(gradient[k]))
+            for i in range(states):
+                weighted[k, i] = features[k, i] * work[2, i]
+        products(weighted, features, hessian, np.bool_(True))
+        for k in range(size):
+            hessian[k, k] += ridge[k]
+            largest = max(largest, hessian[k, k])
+        if violation < 1e-12:
+            break
+        moved = False
+        while damping < 1e10 and not moved:
+            for k in range(size):
+                set_scaled(factor[k, :k], 1.0, hessian[k])
+                factor[k, k] = hessian[k, k] + damping * (hessian[k, k] + 1e-6 * largest + 1e-12)
+            if cholesky(factor, size):
+                set_scaled(step, 1.0, gradient)
+                solve_lower(factor, step)
+                promise, length = dot(step, step), 1.0
+                solve_transposed(factor, step)
+                # So close to the optimum the objective no longer resolves a step, but the gradient does.
+                rounding = 1e-14 * (abs(value) + abs(dot(multipliers, targets)) + 1.0)
+                if promise < 1e-10 * rounding:
+                    return violation
+                while length > 1e-4 and not moved:
+                    set_scaled(trial, 1.0, multipliers)
+                    add_scaled(trial, length, step)
+                    after = _dual(features, targets, prior, power, ridge, trial, work)
+                    moved = after <= value - 0.1 * length * promise + rounding
+                    value, length = after if moved else value, length * 0.4
+            damping = max(damping * 0.01, 1e-13) if moved else damping * 1e3
+        if not moved or value < -1e15:
+            break
+        set_scaled(multipliers, 1.0, trial)
+    return violation
