@@ -84,7 +84,7 @@ def coverage():
 def planning():
     time, grid = np.arange(1, 1001) / 1000, np.geomspace(1e-3, 3, 100)
     matrix = es.kernels.t2(time, grid=grid).matrix
-    truths = [p.truth for p in map(decay, range(10_000, 11_000)) if p.time[0] == 1e-3]
+    truths = [p.truth for p in map(decay, range(10_000, 16_000)) if p.time[0] == 1e-3]
 
     def error(rows):
         rng = np.random.default_rng(0)

@@ -11,6 +11,8 @@ from .scores.ranks import mid_distribution as mid_distribution
 from .scores.ranks import mid_quantile as mid_quantile
 from .scores.ranks import mid_ranks as mid_ranks
 from .scores.ranks import rank_scores as rank_scores
+from .screening.marker_table import Markers as Markers
+from .screening.markers import markers as markers
 from .screening.screen import screen as screen
 from .screening.screening import Screening as Screening
 

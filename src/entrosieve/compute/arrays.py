@@ -65,3 +65,10 @@ def tail_probabilities(level: float) -> tuple[float, float]:
     if not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
     return (1 - level) / 2, (1 + level) / 2
+
+
+def constant(array: Array) -> Array:
+    """Return a contiguous read-only view, so that compiled code meets one kind of array, and compiles once."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -33,16 +33,23 @@ def set_scaled(target: Array, factor: float, source: Array) -> None:
 
 
 @leaf
+def combine_from(weights: Array, rows: Array, start: int, out: Array) -> None:
+    """Set ``out = weights @ rows[:len(weights), start : start + len(out)]``."""
+    for i in range(out.size):
+        out[i] = 0.0
+    last = weights.size - 1
+    for k in range(0, weights.size, 4):  # four rows a pass; past the last, their weight is zero
+        p, q, r = min(k + 1, last), min(k + 2, last), min(k + 3, last)
+        a, b, c, d = weights[k], weights[p] * (p > k), weights[q] * (q > p), weights[r] * (r > q)
+        first, second, third, fourth = rows[k, start:], rows[p, start:], rows[q, start:], rows[r, start:]
+        for i in range(out.size):
+            out[i] += a * first[i] + b * second[i] + c * third[i] + d * fourth[i]
+
+
+@leaf
 def combine(weights: Array, rows: Array, out: Array) -> None:
     """Set ``out = weights @ rows[:len(weights)]``."""
-    out[:] = 0.0
-    paired = weights.size - weights.size % 2
-    for k in range(0, paired, 2):
-        first, second = weights[k], weights[k + 1]
-        for i in range(out.size):
-            out[i] += first * rows[k, i] + second * rows[k + 1, i]
-    if paired < weights.size:
-        add_scaled(out, weights[paired], rows[paired])
+    combine_from(weights, rows, np.int64(0), out)
 
 
 @leaf

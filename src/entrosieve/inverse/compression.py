@@ -5,17 +5,48 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from ..compute.arrays import Array
+from ..compute.arrays import Array, constant
+from ..compute.jit import entry
+from ..compute.linalg import add_scaled
 from ..kernels.base import LinearModel, multiply
 
 PROBES = 32
+BUCKETS = 512
 
 
-def _range_of(matrix: Array, weights: Array, precision: float) -> Array:
+@entry
+def _fold_rows(matrix: Array, weights: Array, out: Array) -> None:
+    """Add each weighted row, with scrambled signs, to three rows of ``out``: a sparse random embedding."""
+    state = np.uint64(1)
+    for i in range(len(matrix)):
+        for _ in range(3):
+            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            sign = 1.0 if state >> np.uint64(63) else -1.0
+            add_scaled(out[(state >> np.uint64(40)) % np.uint64(len(out))], sign * weights[i], matrix[i])
+
+
+def _range_of_tall(matrix: Array, weights: Array, precision: float) -> Array:
+    """Like ``_range_of``, by matrix products alone: a short sketch shows how to make the columns orthogonal."""
+    sketch = np.zeros((BUCKETS, matrix.shape[1]))
+    _fold_rows(constant(matrix), weights, sketch)
+    directions = _range_of(sketch.T, np.ones(matrix.shape[1]), precision)
+    triangle = np.linalg.qr(sketch @ directions, mode="r")
+    size = np.abs(triangle.diagonal())
+    if size.min() <= 1e-13 * size.max():  # lost in rounding, or the rank is lower still
+        return _range_of(matrix, weights, precision, tall=False)
+    rows = linalg.solve_triangular(triangle, directions.T, trans="T", check_finite=False) @ matrix.T
+    rows *= weights
+    inverse = np.linalg.inv(np.linalg.cholesky(rows @ rows.T))
+    return linalg.blas.dtrmm(1.0, inverse, rows.T, side=1, lower=1, trans_a=1, overwrite_b=1)
+
+
+def _range_of(matrix: Array, weights: Array, precision: float, *, tall: bool = True) -> Array:
     """Return orthonormal columns that span ``weights * matrix`` to a relative ``precision``.
 
     A fixed random sketch is continuous in the matrix, where pivoting would let rounding pick the basis.
     """
+    if tall and len(matrix) > 2 * BUCKETS and matrix.shape[1] <= BUCKETS // 2 and precision > 1e-12:
+        return _range_of_tall(matrix, weights, precision)
     rng = np.random.default_rng(0)
     most = min(matrix.shape)
     probes = min(PROBES, most)
@@ -65,7 +96,10 @@ class Compression:
             weights if model.gain is None else weights * model.gain, [len(f) for f in model.factors]
         )
         self._bases = tuple(_range_of(f, w, precision) for f, w in zip(model.factors, rows, strict=True))
-        cores = [(q.T * w) @ f for q, w, f in zip(self._bases, rows, model.factors, strict=True)]
+        cores = [
+            (q.T if (w == 1).all() else q.T * w) @ f
+            for q, w, f in zip(self._bases, rows, model.factors, strict=True)
+        ]
         if not all(core.any() for core in cores):
             raise ValueError(
                 "the kernel is zero everywhere: check its units, and that the grid suits the axis"
@@ -114,6 +148,8 @@ class Compression:
         return np.concatenate([inside, y @ self._extra.T], axis=-1)
 
     def _lift(self, x: Array, rank: int) -> Array:
+        if len(self._bases) == 1 and not len(self._extra):
+            return multiply(self._bases, x)
         full = np.zeros((*x.shape[:-1], int(np.prod([basis.shape[1] for basis in self._bases]))))
         full[..., self._kept] = x[..., :rank]
         return multiply(self._bases, full) + x[..., rank:] @ self._extra

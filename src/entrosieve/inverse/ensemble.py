@@ -162,7 +162,7 @@ def _weigh(found: Ensemble, scales: int) -> None:
     weights, least = found.weights, np.inf
     smooth = _share_out(found.evidence[:scales], BETWEEN_SCALES, weights[:scales])
     peaked = _share_out(found.evidence[scales:], 1.0, weights[scales:])
-    share = (1.0 - weights[-1]) / (1.0 + math.exp((peaked - smooth - 2.0) / BETWEEN_FAMILIES))
+    share = (1.0 - weights[-1]) / (1.0 + math.exp((peaked - smooth - 5.0) / BETWEEN_FAMILIES))
     for k in range(weights.size):
         least = min(least, found.misfit[k]) if weights[k] > 0.01 else least
     for k in range(weights.size):

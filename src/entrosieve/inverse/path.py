@@ -6,7 +6,15 @@ import numpy as np
 
 from ..compute.arrays import Array
 from ..compute.jit import compiled, entry, leaf
-from ..compute.linalg import add_scaled, combine, dot, orthogonalise, set_scaled, solve_transposed
+from ..compute.linalg import (
+    add_scaled,
+    combine,
+    combine_from,
+    dot,
+    orthogonalise,
+    set_scaled,
+    solve_transposed,
+)
 from ..entropy.family import SHANNON, SIGNED
 from .multipliers import Objective, State, evaluate, jacobian, new_state, refit
 from .pilot import Pilot
@@ -54,19 +62,17 @@ def score_candidates(
     """Add Eq. 29 to the gain of each candidate, whose deflated vector is ``moves @ coordinates[:, i]``."""
     for start in range(0, gains.size, CHUNK):
         size = min(CHUNK, gains.size - start)
-        entry, along, square, norm = work[0, :size], work[1, :size], work[2, :size], work[3, :size]
+        image, along, square, norm = work[0, :size], work[1, :size], work[2, :size], work[3, :size]
         work[1:4, :size] = 0.0
         for k in range(len(coordinates)):
             row = coordinates[k, start : start + size]
             for i in range(size):
                 norm[i] += row[i] * row[i]
         for j in range(len(moves)):
-            entry[:] = 0.0
-            for k in range(len(coordinates)):
-                add_scaled(entry, moves[j, k], coordinates[k, start : start + size])
+            combine_from(moves[j], coordinates, start, image)
             for i in range(size):
-                along[i] += residual[j] * entry[i]
-                square[i] += entry[i] * entry[i]
+                along[i] += residual[j] * image[i]
+                square[i] += image[i] * image[i]
         for i in range(size):
             # A vector this short is rounding noise, which would let the units decide the pick.
             if norm[i] > (100 * cutoff) ** 2 and square[i] > cutoff**2:

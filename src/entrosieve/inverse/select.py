@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..compute.arrays import Array, numbers, positive, whole
+from ..compute.arrays import constant, numbers, positive, whole
 from ..entropy.family import SIGNED, power_of
 from ..kernels.base import Kernel, as_kernel
 from . import path
@@ -76,7 +76,7 @@ def select(
     >>> select(matrix, matrix @ truth / truth.sum(), total=1, signed=True, size=4).selected
     array([ 0, 67,  1, 44])
     """
-    kernel = as_kernel(kernel)
+    kernel = as_kernel(kernel, copy=False)
     power = power_of(q)
     if signed and q != 0.5:
         raise ValueError(f"signed=True is Eq. 13, which holds at q = 0.5 only: leave out q={q}")
@@ -127,19 +127,12 @@ def candidates_of(problem: Problem) -> path.Candidates:
     compression = problem.compression
     matrix = compression.matrix
     span, triangle = np.linalg.qr((matrix - matrix.mean(axis=1, keepdims=True)).T)
-    coordinates = triangle @ compression.basis
+    coordinates = compression.expand(triangle)
     norms = np.sqrt(np.einsum("ij,ij->j", coordinates, coordinates))
     # Rows this far below the others are not resolved by the compression.
     coordinates /= np.where(norms > 1e-7 * max(norms.max(), 1e-5), norms, np.inf)
     left, right = (*problem.model.factors, np.ones((1, 1)))[:2]
-    return path.Candidates(_constant(left), _constant(right), np.ascontiguousarray(span.T), coordinates)
-
-
-def _constant(array: Array) -> Array:
-    """Return a contiguous read-only view: any other kind of array would compile the path anew."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
+    return path.Candidates(constant(left), constant(right), np.ascontiguousarray(span.T), coordinates)
 
 
 def stopping_rule(

@@ -185,7 +185,7 @@ def multiply(factors: tuple[Array, ...], x: Array) -> Array:
     return image.reshape(*x.shape[:-1], len(left) * len(right))
 
 
-def as_kernel(kernel: Kernel | ArrayLike) -> Kernel:
+def as_kernel(kernel: Kernel | ArrayLike, *, copy: bool = True) -> Kernel:
     """Wrap a plain matrix, whose axis and grid are its row and column numbers."""
     if isinstance(kernel, Kernel):
         return kernel
@@ -195,7 +195,9 @@ def as_kernel(kernel: Kernel | ArrayLike) -> Kernel:
     rows, bins = matrix.shape
     check_size(rows, bins)
     axis, grid = Scale(np.arange(rows), "measurement"), Scale(np.arange(bins), "bin")
-    return Kernel("matrix", (np.array(matrix, order="C"),), (axis,), (grid,), np.ones(rows, bool))
+    return Kernel(
+        "matrix", (np.array(matrix, order="C", copy=copy or None),), (axis,), (grid,), np.ones(rows, bool)
+    )
 
 
 def check_size(rows: int, bins: int) -> None:

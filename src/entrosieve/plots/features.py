@@ -44,3 +44,25 @@ def draw_ranking(ax: Axes | None, names: Array, parts: Array, gap: int) -> Axes:
         columnspacing=1,
     )
     return ax
+
+
+def draw_markers(ax: Axes | None, groups: Array, names: Array, auc: Array, expressing: Array) -> Axes:
+    """Draw a dot for each group and feature, coloured by the AUC, as large as the share expressing."""
+    ax = canvas(ax, (max(2.5 + 0.22 * len(names), 5), 1.8 + 0.3 * len(groups)))
+    rows, columns = np.indices(auc.shape)
+    dots = ax.scatter(
+        columns,
+        rows,
+        110 * expressing + 2,
+        auc,
+        cmap="RdBu_r",
+        vmin=0,
+        vmax=1,
+        edgecolors="grey",
+        linewidths=0.4,
+    )
+    ax.figure.colorbar(dots, ax=ax, label="AUC")
+    ax.set_xticks(range(len(names)), [plain(name, 20) for name in names], rotation=90, fontsize="small")
+    ax.set_yticks(range(len(groups)), [plain(name, 24) for name in groups])
+    ax.set(xlim=(-0.7, len(names) - 0.3), ylim=(len(groups) - 0.4, -0.6))
+    return ax

@@ -37,6 +37,7 @@ class Profile(NamedTuple):
     spreads: Array  # the standard deviation of each stratum's scores
     sums: Array  # (groups, degree rounded up to fours)
     levels: Array  # of each key
+    reuse: Array  # the size of the last feature if it had no ties, and whether this one has its scores
 
 
 @compiled
@@ -48,7 +49,7 @@ def new_sample(size: int, strata: int, groups: int) -> Sample:
 @compiled
 def new_profile(size: int, strata: int, groups: int, degree: int) -> Profile:
     rows, levels = (degree + 3) // 4 * 4, size + strata + 1
-    return Profile(
+    profile = Profile(
         np.empty(levels),
         np.empty((rows, levels)),
         np.empty(strata + 1, np.int64),
@@ -56,7 +57,10 @@ def new_profile(size: int, strata: int, groups: int, degree: int) -> Profile:
         np.empty(strata),
         np.empty((groups, rows)),
         np.empty(size + 1, np.uint32),
+        np.empty(2, np.int64),
     )
+    profile.starts[0], profile.reuse[0] = 0, -1
+    return profile
 
 
 @leaf
@@ -130,39 +134,59 @@ def _count_levels(keys: Array, zeros: float, counts: Array, levels: Array) -> tu
 
 
 @leaf
+def score_stratum(
+    profile: Profile,
+    s: int,
+    count: int,
+    zero: int,
+    groups: Array,
+    levels: Array,
+    sizes: Array,
+    basis: int,
+    degree: int,
+) -> None:
+    """Score the ``count`` levels of stratum s, and add up each group's scores.
+
+    ``groups`` and ``levels`` list the values that are not zero.
+    """
+    scores, sums, start = profile.scores, profile.sums, profile.starts[s]
+    if s == 0:
+        for g in range(len(sums)):
+            for j in range(len(scores)):
+                sums[g, j] = 0.0
+    counts, untied = profile.counts[start : start + count], len(profile.degrees) == 1
+    for i in range(count):
+        untied &= counts[i] == 1.0
+    profile.starts[s + 1] = start + count
+    profile.reuse[1] = untied and count == profile.reuse[0]
+    profile.reuse[0] = count if untied else -1
+    if not profile.reuse[1]:
+        profile.degrees[s], profile.spreads[s] = fill_scores(counts, basis, degree, scores, start)
+        for j in range(profile.degrees[s]):
+            set_scaled(scores[j, start : start + count], profile.spreads[s], scores[j, start:])
+    for j in range(0, profile.degrees[s], 4):
+        a, b, c, d = scores[j, start:], scores[j + 1, start:], scores[j + 2, start:], scores[j + 3, start:]
+        # Everyone starts at zero's score, so that only the other values need a visit.
+        a0, b0, c0, d0 = (a[zero], b[zero], c[zero], d[zero]) if zero >= 0 else (0.0, 0.0, 0.0, 0.0)
+        for g in range(sizes.size):
+            _add_four(sums[g, j:], sizes[g] * a0, sizes[g] * b0, sizes[g] * c0, sizes[g] * d0)
+        for i in range(groups.size):
+            at = levels[i]
+            _add_four(sums[np.uint32(groups[i]), j:], a[at] - a0, b[at] - b0, c[at] - c0, d[at] - d0)
+
+
+@leaf
 def score_sample(sample: Sample, basis: int, degree: int, profile: Profile) -> None:
     """Fill in the scores of a sorted sample and their sums over each group."""
-    scores, sums = profile.scores, profile.sums
-    for g in range(len(sums)):
-        for j in range(len(scores)):
-            sums[g, j] = 0.0
-    profile.starts[0] = 0
     for s in range(len(sample.sizes)):
-        first, stop, start = sample.starts[s], sample.starts[s + 1], profile.starts[s]
-        groups, levels, sizes = sample.groups[first:stop], profile.levels[first:stop], sample.sizes[s]
-        zeros = float(first - stop)
+        first, stop = sample.starts[s], sample.starts[s + 1]
+        levels, sizes, zeros = profile.levels[first:stop], sample.sizes[s], float(first - stop)
         for g in range(sizes.size):
             zeros += sizes[g]
-        count, zero = _count_levels(sample.keys[first:stop], zeros, profile.counts[start:], levels)
-        profile.starts[s + 1] = start + count
-        found, spread = fill_scores(profile.counts[start : start + count], basis, degree, scores, start)
-        profile.degrees[s], profile.spreads[s] = found, spread
-        for j in range(found):
-            set_scaled(scores[j, start : start + count], spread, scores[j, start:])
-        for j in range(0, found, 4):
-            a, b, c, d = (
-                scores[j, start:],
-                scores[j + 1, start:],
-                scores[j + 2, start:],
-                scores[j + 3, start:],
-            )
-            # Everyone starts at zero's score, so that only the other values need a visit.
-            a0, b0, c0, d0 = (a[zero], b[zero], c[zero], d[zero]) if zero >= 0 else (0.0, 0.0, 0.0, 0.0)
-            for g in range(sizes.size):
-                _add_four(sums[g, j:], sizes[g] * a0, sizes[g] * b0, sizes[g] * c0, sizes[g] * d0)
-            for i in range(groups.size):
-                at = levels[i]
-                _add_four(sums[np.uint32(groups[i]), j:], a[at] - a0, b[at] - b0, c[at] - c0, d[at] - d0)
+        count, zero = _count_levels(
+            sample.keys[first:stop], zeros, profile.counts[profile.starts[s] :], levels
+        )
+        score_stratum(profile, s, count, zero, sample.groups[first:stop], levels, sizes, basis, degree)
 
 
 @leaf

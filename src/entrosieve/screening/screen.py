@@ -5,55 +5,104 @@ from typing import Any
 import numpy as np
 
 from ..compute.arrays import Array
-from ..compute.blocks import map_blocks, thread_count
-from ..compute.jit import entry
 from ..scores.orthonormal import checked_basis
-from ..scores.sorting import new_sorter
-from .columns import Columns, Reader, column_blocks, longest_column
-from .design import Design
-from .ranking import new_profile, new_sample, read_column, score_sample
+from .columns import Columns
+from .loops import Omnibus, all_at_once, compare_block
+from .null.combination import combination
+from .null.enumeration import make_exact
 from .screening import Screening
-from .statistics import between_groups, standardised, stratum_sizes
+from .study import Study
 from .table import as_table
 
 
 def screen(
-    X: Any, y: Any, degree: int = 4, *, basis: str = "legendre", n_jobs: int | None = None
+    X: Any,
+    y: Any,
+    degree: int = 4,
+    strata: Any = None,
+    *,
+    basis: str = "legendre",
+    replicates: Any = None,
+    normalize: bool = False,
+    layer: str | None = None,
+    use_raw: bool | None = None,
+    n_jobs: int | None = None,
 ) -> Screening:
-    """Rank features by how much their distributions differ between groups."""
+    """Rank and test features by how much their distributions differ between groups.
+
+    Each feature's mid-ranks are turned into orthonormal scores, and its importance is the sum of their
+    squared correlations with the label (Mukhopadhyay, Parzen and Lahiri 2012, Eq. 4). The first score sees
+    shifts, the second spread and the others shape. The test takes the smallest weighted p-value of the nested
+    sums, and is calibrated to the permutation null of that feature's ties and group sizes.
+
+    Parameters
+    ----------
+    X
+        (samples, features): an array, sparse matrix, data frame or AnnData. NaN is left out for that feature.
+    y
+        Each sample's group, or the name of a column of the frame or of ``obs``. Missing labels are left out.
+    degree
+        How many scores, up to 16. With 1 the test is Wilcoxon's or Kruskal and Wallis'.
+    strata
+        Batches or donors, like ``y``. Ranks and permutations stay within each.
+    basis
+        "legendre", "cosine" or "hermite".
+    replicates
+        The sample or donor of each cell, like ``y``. Their means are compared, not the cells.
+    normalize
+        Divide each sample by its total count first.
+    layer, use_raw
+        For AnnData, as in scanpy.
+    n_jobs
+        Threads. All cores by default.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 50))
+    >>> X[100:, 7] *= 3
+    >>> found = screen(X, np.arange(200) >= 100)
+    >>> int(found.ranking[0]), found.gap, found.difference[7]
+    (7, 1, 'wider')
+    """
     degree, number = checked_basis(degree, basis)
-    threads = thread_count(n_jobs)
-    table = as_table(X, (y,))
-    design = Design.of(table.labels(y), None, table.matrix.shape[0])
+    table = as_table(X, (y, strata, replicates), layer, use_raw)
+    study = Study.of(table, y, strata, "y", normalize, n_jobs)
+    unlabelled = study.design.unlabelled
+    if replicates is not None:
+        study = study.pseudobulk(table.labels(replicates))
+    sizes, groups = study.design.sizes, study.design.groups
+    nested = combination(degree, groups.size - 1)
+    if groups.size == 2:
+        found = study.over_features(
+            lambda columns: compare_block(columns, sizes, 1, None, number, nested), "Screening"
+        )
+        components, log_pvalues = found[0][:, 0], found[1][:, 0]
+        standout, contrasts = np.ones(len(components), int), components
+    else:
 
-    def work(read: Reader) -> Array:
-        columns = read()
-        components = np.zeros((columns.starts.size - 1, degree))
-        _screen_block(columns, columns.values.view(np.int64), design.sizes, number, components)
-        return components
+        def together(columns: Columns) -> tuple[Array, ...]:
+            count = columns.starts.size - 1
+            each, (ratios, z), (group, patterns) = (
+                np.zeros((2, count)),
+                np.zeros((2, count, degree)),
+                np.zeros((2, count), int),
+            )
+            out = Omnibus(ratios, each[0], group, z, patterns, each[1])
+            all_at_once(columns, columns.values.view(np.int64), sizes, number, nested, out)
+            return out
 
-    blocks = column_blocks(table.matrix, design.cells, None, threads, 2**16)
-    components = np.concatenate(list(map_blocks(work, blocks, threads, "Screening")))
+        components, log_pvalues, standout, contrasts, patterns, forms = study.over_features(
+            together, "Screening"
+        )
+        make_exact(log_pvalues, patterns, forms, sizes[0], number)
+    counts = sizes.sum(axis=0).astype(int)
     return Screening(
-        components, table.features, design.groups, design.sizes.sum(axis=0).astype(int), design.unlabelled
+        components,
+        log_pvalues / np.log(10),
+        table.features,
+        groups,
+        counts,
+        unlabelled,
+        groups[standout],
+        contrasts,
     )
-
-
-@entry
-def _screen_block(columns: Columns, bits: Array, sizes: Array, basis: int, components: Array) -> None:
-    longest = longest_column(columns)
-    (strata, groups), degree = sizes.shape, components.shape[1]
-    sorter, sample = new_sorter(longest), new_sample(longest, strata, groups)
-    profile, totals = new_profile(longest, strata, groups, degree), np.empty(strata)
-    work = np.empty((groups + 1, groups if strata > 1 else 0))
-    for column in range(len(components)):
-        read_column(columns, bits, column, sizes, sample, sorter)
-        score_sample(sample, basis, degree, profile)
-        root = np.sqrt(max(stratum_sizes(sample.sizes, totals), 1.0))
-        for j in range(degree):
-            if groups == 2:
-                components[column, j] = standardised(profile, sample.sizes, totals, j, 1) / root
-            else:
-                components[column, j] = (
-                    np.sqrt(between_groups(profile, sample.sizes, totals, j, work)[0]) / root
-                )

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..compute.arrays import Array
-from ..compute.result import Result, read_only
+from ..compute.result import read_only
+from .findings import Findings, words_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,30 +24,25 @@ def gap_of(ranked: Array) -> int:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Screening(Result):
+class Screening(Findings):
     """How much each feature differs between the groups, in the order of X's columns.
+
+    For two groups, ``components`` are correlations with membership of ``groups[1]``; for more, they are
+    correlation ratios.
 
     Attributes
     ----------
-    components
-        (features, degree). For two groups, the correlation between each score and membership of
-        ``groups[1]``; for more, the correlation ratio.
-    features, groups, sizes
-        The features' names, the groups' names in sorted order, and the samples in each group.
-    unlabelled
-        How many samples were left out for want of a label.
+    standout
+        The group that ``difference`` describes: the second of two, or the one most unlike the rest.
     """
 
-    components: Array
-    features: Array
-    groups: Array
-    sizes: Array
-    unlabelled: int
+    standout: Array
+    contrasts: Array
 
     @cached_property
-    def score(self) -> Array:
-        """The importance of Eq. 4: the sum of the squared components."""
-        return read_only(np.square(self.components).sum(axis=1))
+    def difference(self) -> Array:
+        """How ``standout`` differs: "higher", "lower", "wider", "narrower", "shape" or "none"."""
+        return read_only(words_for(self.contrasts))
 
     @cached_property
     def ranking(self) -> Array:
@@ -59,15 +55,13 @@ class Screening(Result):
         return gap_of(self.score[self.ranking])
 
     def summary(self) -> str:
-        groups = ", ".join(
-            f"{name} ({size:,})" for name, size in zip(self.groups[:8], self.sizes, strict=False)
-        )
-        more = f" and {self.groups.size - 8:,} more" if self.groups.size > 8 else ""
-        left = f"; {self.unlabelled:,} without a label left out" if self.unlabelled else ""
-        top = ", ".join(f"{self.features[i]} ({self.score[i]:.4f})" for i in self.ranking[:5])
+        top = self.to_frame().iloc[self.ranking[:10]][["score", "pvalue", "qvalue", "group", "difference"]]
         return (
-            f"{self.score.size:,} features in groups {groups}{more}{left}\n"
-            f"The largest gap is after {self.gap}. Highest scores: {top}"
+            f"{self._design()}\n{np.count_nonzero(self.qvalue <= 0.05):,} differ at FDR 5%. "
+            f"The largest gap is after {self.gap}.\n"
+            + top.reset_index().to_string(
+                index=False, float_format="{:.2g}".format, formatters={"score": "{:.4f}".format}
+            )
         )
 
     def to_frame(self) -> "pd.DataFrame":
@@ -75,6 +69,8 @@ class Screening(Result):
         import pandas as pd
 
         columns = {"score": self.score, "rank": np.argsort(self.ranking) + 1}
+        columns |= {"pvalue": self.pvalue, "log10_pvalue": self.log10_pvalue, "qvalue": self.qvalue}
+        columns |= {"group": self.standout, "difference": self.difference}
         columns |= {f"component_{j}": values for j, values in enumerate(self.components.T, 1)}
         return pd.DataFrame(columns, index=pd.Index(self.features, name="feature"))
 

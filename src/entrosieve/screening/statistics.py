@@ -32,13 +32,6 @@ def covariance(profile: Profile, sizes: Array, totals: Array, j: int, g: int, h:
 
 
 @leaf
-def standardised(profile: Profile, sizes: Array, totals: Array, j: int, g: int) -> float:
-    """Return the z of score j for one group against the rest. The first is Wilcoxon's."""
-    variance = covariance(profile, sizes, totals, j, g, g)
-    return profile.sums[g, j] / np.sqrt(variance) if variance > 0.0 else 0.0
-
-
-@leaf
 def between_groups(profile: Profile, sizes: Array, totals: Array, j: int, work: Array) -> tuple[float, int]:
     """Return score j's quadratic form over all groups, and its rank. The first is Kruskal and Wallis'."""
     groups = sizes.shape[1]

@@ -1,0 +1,105 @@
+"""A feature's distinct values, merged into a few dozen bins: all that its null distribution needs."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...compute.arrays import Array
+from ...compute.jit import compiled, leaf
+from ...compute.linalg import dot
+from ..ranking import Profile
+
+MOST = 72  # bins in a stratum
+DEPTH, NODES = 10, 600
+
+
+class Bins(NamedTuple):
+    """Bins of every stratum, with room for the calculations on them."""
+
+    counts: Array
+    scores: Array
+    ranges: Array  # of the first score within each bin
+    starts: Array  # of each stratum's bins; the last is -1 until they are made
+    fourths: Array  # (strata, degree): each score's sum of fourth powers
+    members: Array  # of the group under test, in each stratum
+    totals: Array
+    lines: Array  # (3, bins): counts, values and ranges along one direction
+    tilts: Array  # (5, strata)
+    remainders: Array  # (DEPTH, bins): the counts left as ties are peeled off
+    moments: Array  # (DEPTH, 6)
+    nodes: Array
+    ways: Array
+    z: Array
+
+
+@compiled
+def new_bins(size: int, strata: int, degree: int) -> Bins:
+    bins = min(MOST * strata, size + strata) + 1
+    return Bins(
+        np.empty(bins),
+        np.empty((degree, bins)),
+        np.empty(bins),
+        np.empty(strata + 1, np.int64),
+        np.empty((strata, degree)),
+        np.empty(strata),
+        np.empty(strata),
+        np.empty((3, bins)),
+        np.empty((5, strata)),
+        np.empty((DEPTH, MOST + 1)),
+        np.empty((DEPTH, 6)),
+        np.empty((NODES, 4)),
+        np.empty(2**15),
+        np.empty(degree),
+    )
+
+
+@leaf
+def reset(bins: Bins, profile: Profile) -> None:
+    """Start on a new feature. Its bins are made only if a test needs them."""
+    if profile.reuse[1]:
+        return
+    bins.starts[-1] = -1
+    for s in range(len(bins.fourths)):
+        counts = profile.counts[profile.starts[s] : profile.starts[s + 1]]
+        for j in range(len(bins.scores)):
+            scores, total = profile.scores[j, profile.starts[s] :], 0.0
+            for i in range(counts.size):
+                total += counts[i] * (scores[i] * scores[i]) ** 2
+            bins.fourths[s, j] = total
+
+
+@leaf
+def make_bins(bins: Bins, profile: Profile) -> None:
+    """Merge neighbouring values. Large ties stay alone, and bins shrink towards both ends."""
+    if bins.starts[-1] >= 0:
+        return
+    strata = len(bins.fourths)
+    limit, angle = (64, math.pi / 26) if strata <= 4 else (24, math.pi / 10)
+    at = bins.starts[0] = 0
+    for s in range(strata):
+        counts = profile.counts[profile.starts[s] : profile.starts[s + 1]]
+        largest = 0.0
+        for i in range(counts.size):
+            largest = max(largest, counts[i])
+        others, passed, first = bins.totals[s] - largest + 1.0, 0.0, 0
+        while first < counts.size:
+            share = min(passed / others, 1.0)
+            room = (
+                others * angle * math.sqrt(share * (1.0 - share) + angle**2 / 16)
+                if counts.size > limit
+                else 0.0
+            )
+            if at - bins.starts[s] == MOST - 1:
+                room = np.inf
+            stop, count = first + 1, counts[first]
+            while stop < counts.size and count + counts[stop] <= room:
+                count, stop = count + counts[stop], stop + 1
+            offset = profile.starts[s] + first
+            for j in range(len(bins.scores)):
+                bins.scores[j, at] = dot(counts[first:stop], profile.scores[j, offset:]) / count
+            bins.counts[at] = count
+            bins.ranges[at] = profile.scores[0, offset + stop - first - 1] - profile.scores[0, offset]
+            passed += 1.0 if stop == first + 1 and count == largest and largest > 0.5 * others else count
+            at, first = at + 1, stop
+        bins.starts[s + 1] = at

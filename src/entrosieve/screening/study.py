@@ -1,0 +1,81 @@
+"""A table and its design, ready for any calculation over its blocks of features."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..compute.arrays import Array
+from ..compute.blocks import map_blocks, thread_count
+from .columns import Columns, column_blocks
+from .design import Design, encode
+from .table import Table
+from .tallies import depths, tally
+
+Parts = TypeVar("Parts", bound=tuple[Array, ...])
+MOST_RESULTS = 2**17  # tests in a block
+
+
+@dataclass(frozen=True)
+class Study:
+    matrix: Any
+    design: Design
+    depth: Array | None
+    threads: int
+
+    @classmethod
+    def of(
+        cls, table: Table, labels: Any, strata: Any, name: str, normalize: bool, n_jobs: int | None
+    ) -> "Study":
+        design = Design.of(table.labels(labels), table.labels(strata), table.matrix.shape[0], name)
+        return cls(table.matrix, design, depths(table.matrix) if normalize else None, thread_count(n_jobs))
+
+    def over_features(self, work: Callable[[Columns], Parts], title: str) -> list[Array]:
+        """Apply ``work`` to each block, and join each of its arrays along the features."""
+        features = self.matrix.shape[1]
+        widest = max(MOST_RESULTS // self.design.groups.size, 1)
+        blocks = column_blocks(self.matrix, self.design.cells, self.depth, self.threads, widest)
+        joined: list[Array] = []
+        start = 0
+        for parts in map_blocks(lambda read: work(read()), blocks, self.threads, title):
+            joined = joined or [np.empty((features, *part.shape[1:]), part.dtype) for part in parts]
+            for whole, part in zip(joined, parts, strict=True):
+                whole[start : start + len(part)] = part
+            start += len(parts[0])
+        return joined
+
+    def pseudobulk(self, replicates: Any) -> "Study":
+        """Return the study of each replicate's mean in each group.
+
+        A replicate that has several groups is a stratum of its own, so that it is compared with itself.
+        """
+        design, groups = self.design, self.design.groups.size
+        replicate, names = encode(replicates, "replicates", design.cells.size)
+        kept = (design.cells >= 0) & (replicate >= 0)
+        units, unit_of = np.unique(
+            design.cells[kept].astype(np.int64) * names.size + replicate[kept], return_inverse=True
+        )
+        cells = np.full(kept.size, -1, np.int32)
+        cells[kept] = unit_of
+        counts = np.bincount(unit_of).astype(float)
+        by_unit = replace(self, design=Design(cells, counts[None], units))
+        sums, missing = by_unit.over_features(
+            lambda columns: tally(columns, units.size)[:3:2], "Pooling replicates"
+        )
+        with np.errstate(invalid="ignore"):
+            means = (sums / (counts - missing)).T
+        # Sums in another order differ in their last digits, which must not break a tie.
+        fraction, exponent = np.frexp(means)
+        means = np.ldexp(np.round(fraction * 2**44), exponent - 44)
+        cell, replicate = np.divmod(units, names.size)
+        stratum, group = np.divmod(cell, groups)
+        _, pair, members = np.unique(
+            stratum * names.size + replicate, return_inverse=True, return_counts=True
+        )
+        strata = np.where(members[pair] > 1, -1 - pair, stratum)
+        if np.unique(group).size < groups or np.bincount(group).max() < 2:
+            raise ValueError("replicates must cover every group, and some group needs at least two of them")
+        return Study(
+            means, replace(Design.of(group, strata, units.size), groups=design.groups), None, self.threads
+        )
