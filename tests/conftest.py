@@ -1,3 +1,4 @@
+import warnings
 from pathlib import Path
 
 import matplotlib
@@ -64,3 +65,11 @@ def _close_figures():
     from matplotlib import pyplot
 
     pyplot.close("all")
+
+
+@pytest.fixture
+def kang(shared):
+    import anndata
+
+    with warnings.catch_warnings(action="ignore"):
+        return anndata.read_h5ad(shared / "cells" / "kang_pbmc_counts.h5ad")

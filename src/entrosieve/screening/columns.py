@@ -13,7 +13,7 @@ from ..compute.jit import entry, leaf
 from .table import is_sparse
 
 BLOCK = 2**18  # values in a block that is cheap to cut: it then stays in cache
-CSR_BLOCKS = 24  # each block of a CSR matrix costs a visit to every row, so there are few
+CSR_BLOCKS = 16  # each block of a CSR matrix costs a visit to every row, so there are few
 
 
 class Columns(NamedTuple):
@@ -44,6 +44,8 @@ def column_blocks(matrix: Any, cells: Array, depth: Array | None, threads: int, 
     if not is_sparse(matrix):
         step = min(max(BLOCK // len(matrix), 8 if len(matrix) < 2**20 else 1), widest)
         return [partial(_dense, matrix, part, cells, depth) for part in slices(matrix.shape[1], step)]
+    if not matrix.nnz:
+        matrix = matrix.tocsc()
     if matrix.dtype.kind == "b" or not _is_canonical(matrix.indptr, matrix.indices):
         matrix = type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape, copy=True)
         matrix.sum_duplicates()
@@ -55,7 +57,7 @@ def column_blocks(matrix: Any, cells: Array, depth: Array | None, threads: int, 
     starts = np.zeros(matrix.shape[1] + 1, np.int64)
     _count_columns(matrix.indices[: matrix.indptr[-1]], starts[1:])
     starts = starts.cumsum()
-    edges = _edges(starts, max(starts[-1] // max(CSR_BLOCKS, 4 * threads), BLOCK), widest)
+    edges = _edges(starts, max(starts[-1] // max(CSR_BLOCKS, 8 * threads), BLOCK), widest)
     # Where each row enters each block. For a matrix of few values a row, that table outgrows the matrix.
     if edges.size * matrix.shape[0] > max(starts[-1] // 2, BLOCK):
         return column_blocks(matrix.tocsc(), cells, depth, threads, widest)
@@ -161,11 +163,23 @@ def _gather(
     labels: Array,
     values: Array,
     tags: Array,
-) -> None:
-    for row in range(labels.size):
-        label = labels[row]
-        for at in range(np.uint64(pointers[row] + cuts[0, row]), np.uint64(pointers[row] + cuts[1, row])):
-            column = np.uint64(indices[at] - first)
-            place = np.uint64(cursors[column])
-            values[place], tags[place] = data[at], label
-            cursors[column] += 1
+) -> int:
+    touched = 0
+    for chunk in range(0, labels.size, 64):
+        rows = range(chunk, min(chunk + 64, labels.size))
+        # Loads without branches overlap their cache misses; the result only keeps them from being dropped.
+        for row in rows:
+            start, last = pointers[row] + cuts[0, row], pointers[row] + cuts[1, row] - 1
+            for at in (start, (start + last) >> 1, last):
+                near = np.uint64(max(min(at, data.size - 1), 0))
+                touched += indices[near] ^ data[near]
+        for row in rows:
+            label = labels[row]
+            for entry_at in range(
+                np.uint64(pointers[row] + cuts[0, row]), np.uint64(pointers[row] + cuts[1, row])
+            ):
+                column = np.uint64(indices[entry_at] - first)
+                place = np.uint64(cursors[column])
+                values[place], tags[place] = data[entry_at], label
+                cursors[column] += 1
+    return touched

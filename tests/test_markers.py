@@ -1,0 +1,107 @@
+import warnings
+
+import numpy as np
+import pytest
+from scipy import sparse, stats
+
+import entrosieve as es
+
+
+@pytest.mark.parametrize("reference", [None, 2])
+@pytest.mark.parametrize("stratified", [False, True])
+def test_each_group_is_a_screening_of_two(reference, stratified, rng):
+    y, strata = rng.integers(4, size=300), rng.integers(3, size=300) * stratified
+    X = np.c_[
+        rng.poisson(np.geomspace(0.02, 20, 12) * (1 + y[:, None])),
+        rng.normal(y[:, None], size=(300, 4)).round(1),
+    ]
+    found = es.markers(X, y, reference, strata=strata)
+    for row, group in enumerate(found.groups):
+        kept = np.isin(y, [group, reference]) | (reference is None)
+        alone = es.screen(X[kept], y[kept] == group, strata=strata[kept])
+        np.testing.assert_allclose(found.components[row], alone.components, atol=1e-10)
+        np.testing.assert_allclose(found.log10_pvalue[row], alone.log10_pvalue, rtol=1e-3, atol=1e-9)
+        own, others = X[y == group], X[kept & (y != group)]
+        np.testing.assert_allclose(found.expressing[row], (own > 0).mean(axis=0))
+        if not stratified:
+            np.testing.assert_allclose(
+                found.auc[row], stats.mannwhitneyu(own, others).statistic / len(own) / len(others), atol=1e-12
+            )
+
+
+def test_each_kind_of_difference_gets_its_word(rng):
+    base, noise = rng.normal(size=(2, 600))
+    others = [
+        noise + 1,
+        noise - 9,
+        3 * noise,
+        noise / 5,
+        np.where(np.arange(600) % 7, noise / 3, 4 * np.sign(noise)) * 1.0,
+        base,
+    ]
+    X = np.column_stack([np.r_[base, other] for other in others])
+    X[:, 4] = np.r_[np.linspace(0, 1, 600), np.r_[np.linspace(0.1, 0.3, 300), np.linspace(0.7, 0.9, 300)]]
+    assert es.screen(X, np.arange(1200) >= 600).difference.tolist() == [
+        "higher",
+        "lower",
+        "wider",
+        "narrower",
+        "shape",
+        "none",
+    ]
+
+
+def test_a_batch_effect_is_no_marker_within_strata(rng):
+    batch = np.arange(600) % 3
+    y = rng.random(600) < np.array([0.1, 0.5, 0.9])[batch]
+    X = rng.normal(size=(600, 100)) + 2 * batch[:, None]
+    X[:, 0] += y
+    assert (es.screen(X, y).qvalue < 0.05).all()
+    assert np.flatnonzero(es.screen(X, y, strata=batch).qvalue < 0.01).tolist() == [0]
+    assert np.flatnonzero(
+        es.screen(X, y + (np.arange(600) % 7 == 0) * 2, strata=batch).qvalue < 0.01
+    ).tolist() == [0]
+    with pytest.raises(ValueError, match="replicates"):
+        es.screen(X, batch, strata=batch)
+
+
+def test_replicates_compare_donors_not_cells(rng):
+    donor = np.arange(1200) % 12
+    X = rng.normal(size=(1200, 50)) + rng.normal(size=(12, 50))[donor]
+    means = np.array([X[donor == d].mean(axis=0) for d in range(12)])
+    assert (es.screen(X, donor < 6).qvalue < 0.05).mean() > 0.5
+    expected = stats.mannwhitneyu(means[:6], means[6:], method="exact").pvalue
+    np.testing.assert_allclose(es.screen(X, donor < 6, replicates=donor).pvalue, expected)
+    np.testing.assert_allclose(es.markers(X, donor < 6, replicates=donor).pvalue[0], expected)
+    treated = np.arange(1200) >= 600
+    np.testing.assert_allclose(es.screen(X + treated[:, None], treated, replicates=donor).pvalue, 2 / 2**12)
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array, sparse.csc_array])
+def test_normalize_divides_by_depth(container, rng):
+    y = np.arange(200) % 2
+    counts = rng.poisson(5 + 10 * y[:, None], (200, 40))
+    found = es.markers(container(counts), y, normalize=True)
+    np.testing.assert_allclose(found.pvalue, es.markers(counts / counts.sum(axis=1, keepdims=True), y).pvalue)
+    assert np.abs(found.log2_fold_change).max() < 0.3
+    np.testing.assert_allclose(es.markers(counts, y).log2_fold_change[1], np.log2(3), atol=0.25)
+
+
+def test_known_markers_and_scanpy(kang, tmp_path):
+    with warnings.catch_warnings(action="ignore"):
+        import scanpy
+
+        found = es.markers(kang, "cluster_id", layer="logcounts")
+        found.to_anndata(kang)
+        scanpy.pl.rank_genes_groups_dotplot(kang, n_genes=4, dendrogram=False, show=False)
+        scanpy.pl.rank_genes_groups(kang, show=False)
+        kang.write_h5ad(tmp_path / "written.h5ad")
+        ours = scanpy.get.rank_genes_groups_df(kang, "B cells").set_index("names")
+        scanpy.tl.rank_genes_groups(kang, "cluster_id", layer="logcounts", method="wilcoxon")
+        theirs = scanpy.get.rank_genes_groups_df(kang, "B cells").set_index("names")
+    np.testing.assert_allclose(ours.logfoldchanges, theirs.logfoldchanges[ours.index], atol=1e-3)
+    top = dict(zip(found.groups, found.features[found.ranking[:, :12]], strict=True))
+    for group, gene in {"B cells": "CD74", "CD8 T cells": "CD8A", "FCGR3A+ Monocytes": "FCGR3A"}.items():
+        assert gene in top[group]
+    with pytest.raises(ValueError, match="no layer"):
+        es.markers(kang, "cluster_id", layer="counts?")
