@@ -1,5 +1,15 @@
 # The one list of public names.
 from . import kernels as kernels
+from .densities.compare import compare as compare
+from .densities.comparison import Comparison as Comparison
+from .densities.density import density as density
+from .densities.fitted import Density as Density
+from .entropy.maxent import MaxEnt as MaxEnt
+from .entropy.maxent import maxent as maxent
+from .estimators.classifier import ComparisonClassifier as ComparisonClassifier
+from .estimators.selector import ScoreSelector as ScoreSelector
+from .estimators.selector import score_func as score_func
+from .estimators.transformer import ScoreTransformer as ScoreTransformer
 from .inverse.inversion import Inversion as Inversion
 from .inverse.invert import invert as invert
 from .inverse.plan import Plan as Plan

@@ -43,7 +43,12 @@ def mid_ranks(x: ArrayLike) -> Array:
     >>> mid_ranks([5, 2, 2, 1])
     array([0.875, 0.5  , 0.5  , 0.125])
     """
-    return mid_distribution(x, x)
+    sample = _exact(x, "x")
+    if sample.ndim != 1 or np.isnan(sample).all():
+        return mid_distribution(x, x)  # which names the fault
+    _, level, counts = np.unique(sample, return_inverse=True, return_counts=True)
+    missing = np.isnan(sample)
+    return np.where(missing, np.nan, (counts.cumsum() - counts / 2)[level] / (sample.size - missing.sum()))
 
 
 def mid_quantile(x: ArrayLike, u: ArrayLike) -> Array:

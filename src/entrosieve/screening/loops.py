@@ -7,15 +7,16 @@ import numpy as np
 from ..compute.arrays import Array
 from ..compute.jit import entry, leaf
 from ..compute.linalg import set_scaled
+from ..scores.null.adaptive import all_groups, choose_group, one_against_rest
+from ..scores.null.bins import Bins, new_bins, reset
+from ..scores.null.combination import Combination
+from ..scores.null.enumeration import tie_pattern
 from ..scores.orthonormal import LEGENDRE
+from ..scores.profile import Profile, new_profile, new_sample, score_sample, score_stratum
 from ..scores.sorting import new_sorter
+from ..scores.statistics import between_groups, stratum_sizes
 from .columns import Columns, longest_column
-from .null.adaptive import all_groups, choose_group, one_against_rest
-from .null.bins import Bins, new_bins, reset
-from .null.combination import Combination
-from .null.enumeration import tie_pattern
-from .ranking import Profile, new_profile, new_sample, partition, read_column, score_sample, score_stratum
-from .statistics import between_groups, stratum_sizes
+from .reading import partition, read_column
 
 
 class Comparisons(NamedTuple):

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..compute.arrays import Array
 from ..compute.result import read_only
-from .findings import Findings, words_for
+from ..scores.words import words_for
+from .findings import Findings
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from ..compute.arrays import Array
+from ..scores.null.combination import combination
 from ..scores.orthonormal import checked_basis
 from .columns import Columns
 from .loops import compare_block
 from .marker_table import Markers
-from .null.combination import combination
 from .study import Study
 from .table import as_table, is_anndata, uses_raw
 from .tallies import Tallies, tally

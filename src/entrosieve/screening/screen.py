@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 
 from ..compute.arrays import Array
+from ..scores.null.combination import combination
+from ..scores.null.enumeration import make_exact
 from ..scores.orthonormal import checked_basis
 from .columns import Columns
 from .loops import Omnibus, all_at_once, compare_block
-from .null.combination import combination
-from .null.enumeration import make_exact
-from .screening import Screening
+from .screening import Screening, ranking_of
 from .study import Study
 from .table import as_table
+
+LEADING = 9  # features whose ranks a result keeps, for their comparison densities
 
 
 def screen(
@@ -95,6 +97,7 @@ def screen(
             together, "Screening"
         )
         make_exact(log_pvalues, patterns, forms, sizes[0], number)
+    leading = study.mid_ranks(ranking_of(np.square(components).sum(axis=1))[:LEADING])
     counts = sizes.sum(axis=0).astype(int)
     return Screening(
         components,
@@ -105,4 +108,5 @@ def screen(
         unlabelled,
         groups[standout],
         contrasts,
+        *leading,
     )

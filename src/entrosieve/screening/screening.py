@@ -6,15 +6,23 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..compute.arrays import Array
+from ..compute.arrays import Array, whole
 from ..compute.result import read_only
-from .findings import Findings, words_for
+from ..scores.words import words_for
+from .findings import Findings
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from ..densities.comparison import Comparison
+
 NEAR_THE_TOP = 50
+
+
+def ranking_of(score: Array) -> Array:
+    """Return the columns from the highest score down; equal scores keep their order."""
+    return np.argsort(-score.round(12), kind="stable")
 
 
 def gap_of(ranked: Array) -> int:
@@ -38,6 +46,8 @@ class Screening(Findings):
 
     standout: Array
     contrasts: Array
+    leading: Array  # the mid-ranks of the first few features of the ranking, one a row
+    members: Array  # the number of each sample's group
 
     @cached_property
     def difference(self) -> Array:
@@ -47,7 +57,7 @@ class Screening(Findings):
     @cached_property
     def ranking(self) -> Array:
         """The columns, from 0, highest score first."""
-        return read_only(np.argsort(-self.score.round(12), kind="stable"))
+        return read_only(ranking_of(self.score))
 
     @property
     def gap(self) -> int:
@@ -73,6 +83,27 @@ class Screening(Findings):
         columns |= {"group": self.standout, "difference": self.difference}
         columns |= {f"component_{j}": values for j, values in enumerate(self.components.T, 1)}
         return pd.DataFrame(columns, index=pd.Index(self.features, name="feature"))
+
+    def comparison(self, place: int = 0) -> "Comparison":
+        """Return the comparison density of the feature at this place of the ranking, among the first nine."""
+        from ..densities.compare import compare
+
+        ranks = self.leading[whole(place, "place", 0, len(self.leading) - 1)]
+        inside = self.members == np.flatnonzero(self.groups == self.standout[self.ranking[place]])[0]
+        known = ~np.isnan(ranks)
+        return compare(ranks[inside & known], ranks[~inside & known])
+
+    def plot_comparisons(self, ax: "Axes | None" = None, *, top: int = 6) -> "Axes":
+        """Draw the comparison densities of up to nine top features: the 2012 paper's Figure 3."""
+        from ..plots.densities import panels
+
+        places = [k for k in range(min(top, len(self.leading))) if self.score[self.ranking[k]] > 0]
+        frame, axes = panels(ax, len(places))
+        for place, panel in zip(places, axes, strict=True):
+            column = self.ranking[place]
+            title = f"{self.features[column]}: {self.standout[column]} {self.difference[column]}"
+            self.comparison(place).plot(panel, title=title)
+        return frame
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 30) -> "Axes":
         """Draw the highest scores, split into their components, and the gap."""

@@ -8,9 +8,10 @@ import numpy as np
 
 from ..compute.arrays import Array
 from ..compute.blocks import map_blocks, thread_count
+from ..scores.ranks import mid_ranks
 from .columns import Columns, column_blocks
 from .design import Design, encode
-from .table import Table
+from .table import Table, is_sparse
 from .tallies import depths, tally
 
 Parts = TypeVar("Parts", bound=tuple[Array, ...])
@@ -44,6 +45,20 @@ class Study:
                 whole[start : start + len(part)] = part
             start += len(parts[0])
         return joined
+
+    def mid_ranks(self, features: Array) -> tuple[Array, Array]:
+        """Return a few features' mid-ranks within strata, one a row, and the group of each labelled sample."""
+        kept = self.design.cells >= 0
+        values = self.matrix[:, features]
+        values = (values.toarray() if is_sparse(values) else np.asarray(values))[kept].T
+        if self.depth is not None:
+            values = values / self.depth[kept]
+        stratum, group = np.divmod(self.design.cells[kept], self.design.groups.size)
+        ranks = np.empty(values.shape, np.float32)
+        for rows in np.split(np.argsort(stratum, kind="stable"), np.bincount(stratum).cumsum()[:-1]):
+            for line, out in zip(values[:, rows], ranks, strict=True):
+                out[rows] = np.nan if np.isnan(line).all() else mid_ranks(line)
+        return ranks, group
 
     def pseudobulk(self, replicates: Any) -> "Study":
         """Return the study of each replicate's mean in each group.

@@ -8,7 +8,7 @@ import numpy as np
 from ...compute.arrays import Array
 from ...compute.jit import compiled, leaf
 from ...compute.linalg import dot
-from ..ranking import Profile
+from ..profile import Profile
 
 MOST = 72  # bins in a stratum
 DEPTH, NODES = 10, 600

@@ -7,7 +7,7 @@ import numpy as np
 from ...compute.arrays import Array
 from ...compute.jit import leaf
 from ...compute.linalg import add_scaled, set_scaled
-from ..ranking import Profile
+from ..profile import Profile
 from .bins import DEPTH, NODES, Bins
 from .saddlepoint import signed_root
 from .tails import log_choose, log_normal_tail, log_sum

@@ -5,7 +5,7 @@ import numpy as np
 from ..compute.arrays import Array
 from ..compute.jit import leaf
 from ..compute.linalg import dot
-from .ranking import Profile
+from .profile import Profile
 
 
 @leaf

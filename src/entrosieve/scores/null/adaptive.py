@@ -6,8 +6,8 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...compute.jit import leaf
-from ...scores.orthonormal import LEGENDRE
-from ..ranking import Profile, Sample
+from ..orthonormal import LEGENDRE
+from ..profile import Profile, Sample
 from ..statistics import covariance
 from .bins import Bins, make_bins
 from .combination import Combination, combined

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...compute.jit import leaf
-from ...scores.orthonormal import BASES
-from ...scores.ranks import level_scores
+from ..orthonormal import BASES
+from ..ranks import level_scores
 
 MOST_LABELLINGS = 40_000
 MOST_ITEMS = 24

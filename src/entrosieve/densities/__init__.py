@@ -1,0 +1,1 @@
+"""Comparison densities and the densities of one sample."""

@@ -1,0 +1,21 @@
+"""What the estimators accept: dense or sparse input, with NaN."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
+
+
+class TableEstimator(BaseEstimator):
+    def _validated(self, X: Any, y: Any = "no_validation", **options: Any) -> Any:
+        formats, kinds = ["csc", "csr"], [np.float64, np.float32]
+        return validate_data(
+            self, X, y, accept_sparse=formats, dtype=kinds, ensure_all_finite="allow-nan", **options
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags

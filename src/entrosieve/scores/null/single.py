@@ -1,0 +1,31 @@
+"""The adaptive test of one sample against the values that it was pooled with."""
+
+import numpy as np
+
+from ...compute.arrays import Array
+from ...compute.jit import entry
+from ...compute.linalg import set_scaled
+from ..orthonormal import LEGENDRE
+from ..profile import new_profile, score_stratum
+from ..statistics import stratum_sizes
+from .adaptive import one_against_rest
+from .bins import new_bins, reset
+from .combination import Combination
+
+
+@entry
+def pooled_test(counts: Array, levels: Array, table: Combination, z: Array) -> float:
+    """Return the log p-value of a sample at these ``levels`` of a pool with these ``counts``, and fill in its z."""
+    zero, one, basis = np.int64(0), np.int64(1), np.int64(LEGENDRE)
+    profile, bins = new_profile(counts.size, one, one + 1, z.size), new_bins(counts.size, one, z.size)
+    sizes, groups = np.empty((1, 2)), np.empty(levels.size, np.int32)
+    groups[:] = 0
+    sizes[0, 0], sizes[0, 1] = levels.size, -levels.size
+    for level in range(counts.size):
+        sizes[0, 1] += counts[level]
+    set_scaled(profile.counts[: counts.size], 1.0, counts)
+    score_stratum(profile, zero, counts.size, -one, groups, levels, sizes[0], basis, z.size)
+    reset(bins, profile)
+    value = one_against_rest(bins, profile, sizes, zero, stratum_sizes(sizes, bins.totals), basis, table)
+    set_scaled(z, 1.0, bins.z)
+    return value
