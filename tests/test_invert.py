@@ -99,7 +99,7 @@ def test_awkward_axes_and_noise_free_data(time, noise, rng):
 
 def test_a_window_drops_spoilt_echoes(rng):
     data = two_pools(rng) + np.r_[0.5, -0.3, np.zeros(598)]
-    assert "outliers" in repr(es.invert(es.kernels.t2(TIME), data))
+    assert "outlier" in repr(es.invert(es.kernels.t2(TIME), data))
     fit = es.invert(es.kernels.t2(TIME, window=(1.2, None)), data)
     assert (fit.total, fit.warnings) == (pytest.approx(1, abs=0.02), ())
 

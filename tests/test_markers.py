@@ -82,7 +82,13 @@ def test_normalize_divides_by_depth(container, rng):
     y = np.arange(200) % 2
     counts = rng.poisson(5 + 10 * y[:, None], (200, 40))
     found = es.markers(container(counts), y, normalize=True)
-    np.testing.assert_allclose(found.pvalue, es.markers(counts / counts.sum(axis=1, keepdims=True), y).pvalue)
+    by_hand = counts / counts.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(found.components, es.markers(by_hand, y).components)
+    assert found.qvalue.min() > 0.05
+    alike = np.arange(200) < 100
+    np.testing.assert_allclose(
+        es.screen(container(counts), alike, normalize=True).pvalue, es.screen(by_hand, alike).pvalue
+    )
     assert np.abs(found.log2_fold_change).max() < 0.3
     np.testing.assert_allclose(es.markers(counts, y).log2_fold_change[1], np.log2(3), atol=0.25)
 

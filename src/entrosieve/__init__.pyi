@@ -10,6 +10,7 @@ from .estimators.classifier import ComparisonClassifier as ComparisonClassifier
 from .estimators.selector import ScoreSelector as ScoreSelector
 from .estimators.selector import score_func as score_func
 from .estimators.transformer import ScoreTransformer as ScoreTransformer
+from .files.read import read as read
 from .inverse.inversion import Inversion as Inversion
 from .inverse.invert import invert as invert
 from .inverse.plan import Plan as Plan

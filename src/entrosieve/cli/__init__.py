@@ -1,37 +1,39 @@
 """The command line. Commands import their work when they run, so that ``--help`` is quick."""
 
+import io
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from cyclopts import App, Parameter
 
 from .. import __version__
+from .delivery import ARGUMENTS, explain
 
-COMMANDS = ("demo", "select", "screen")
+COMMANDS = "demo", "invert", "select", "plan", "screen", "markers", "classify", "compare", "density"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Bad input gets one message and exit status 1."""
-    from importlib import import_module
-
+    words = sys.argv[1:] if arguments is None else list(arguments)
     app = App(
         name="entrosieve",
         help="Maximum-entropy inference that finds its own constraints.",
         version=__version__,
         default_parameter=Parameter(negative=(), show_default=False),
+        help_format="plaintext",
         result_action="return_value",
     )
-    for name in COMMANDS:
-        app.command(getattr(import_module(f".{name}", __name__), name))
+    for place, name in enumerate(COMMANDS):
+        if name in words[:1] or not set(words[:1]) & set(COMMANDS):
+            app.command(getattr(import_module(f".{name}", __name__), name), sort_key=place)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    ARGUMENTS.set(words)
     try:
-        return app(sys.argv[1:] if arguments is None else list(arguments)) or 0
+        return app(words) or 0
     except BrokenPipeError:
         return 1
-    except OSError as error:
-        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    except (ValueError, ImportError) as error:
-        message = str(error)
-    except MemoryError:
-        message = "there is not enough memory for this input"
-    print(f"entrosieve: {message}", file=sys.stderr)
-    return 1
+    except (ImportError, MemoryError, OSError, ValueError) as error:
+        print(f"entrosieve: {explain(error)}", file=sys.stderr)
+        return 1

@@ -1,22 +1,46 @@
 """``entrosieve screen``."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Literal
+
+from .delivery import deliver
+from .options import Output, Spelling, TableOptions, TestOptions
 
 
 def screen(
-    file: Path, /, *, label: str, degree: int = 4, json: bool = False, out: Path | None = None
-) -> None:
-    """Find the features of a table that differ between groups."""
-    from dataclasses import replace
+    file: Path,
+    /,
+    *,
+    basis: Literal["legendre", "cosine", "hermite"] = "legendre",
+    table: TableOptions | None = None,
+    test: TestOptions | None = None,
+    spelling: Spelling | None = None,
+    output: Output | None = None,
+) -> int:
+    """Find the features of a table that differ between groups, in any way.
 
-    from ..files.read import read_table
-    from ..files.write import strict_json
-    from ..reports.report import Plot, Report
+    Example: entrosieve screen colon.csv --label tissue --log --standardize --out results
+
+    Example: entrosieve screen expression.gct --labels classes.cls
+
+    Parameters
+    ----------
+    file
+        A table of samples and features.
+    basis
+        The family of scores.
+    """
+    from ..reports.samples import screening_report
     from ..screening.screen import screen
+    from .table_inputs import read_table, test_arguments
 
-    samples = read_table(file, label)
-    result = replace(screen(samples.X, samples.labels, degree), features=samples.features)
-    table = result.to_frame().iloc[result.ranking].reset_index(names="name")
-    print(strict_json({"features": table.to_dict("records")}) if json else f"{samples}\n{result}")
-    if out:
-        Report({"features": table}, [Plot("ranking", "", result.plot, (6.4, 6.4))]).write(out)
+    test = test or TestOptions()
+    found = read_table(file, table or TableOptions(), spelling, (test.strata, test.replicates))
+    result = screen(found.samples.X, found.samples.labels, basis=basis, **test_arguments(found, test, False))
+    return deliver(
+        screening_report(
+            replace(result, features=found.samples.features), file.name, found.sources, found.steps
+        ),
+        output,
+    )

@@ -1,28 +1,48 @@
 """``entrosieve select``."""
 
+from functools import partial
 from pathlib import Path
+from typing import Literal
+
+from .delivery import deliver
+from .invert import BASELINES
+from .options import CurveOptions, Output, Spelling
 
 
 def select(
-    file: Path, /, *, kernel: str, sigma: float | None = None, json: bool = False, out: Path | None = None
-) -> None:
-    """Find the few measurements of a curve that matter."""
-    from .. import kernels
-    from ..files.read import read_curves, read_matrix
-    from ..files.write import strict_json
-    from ..inverse.select import select
-    from ..reports.report import Plot, Report
+    *files: Path,
+    q: float = 0.5,
+    size: int | None = None,
+    tolerance: float | None = None,
+    signed: bool = False,
+    baseline: Literal["auto", "yes", "no"] = "no",
+    curve: CurveOptions | None = None,
+    spelling: Spelling | None = None,
+    output: Output | None = None,
+) -> int:
+    """Find the few measurements of a curve that matter.
 
-    curve = (measurement := read_curves(file)).curves[0]
-    model = kernels.t2(curve.axis, unit=curve.unit) if kernel == "t2" else read_matrix(Path(kernel))
-    result = select(model, curve.data, sigma)
-    record = {
-        "name": curve.name,
-        "total": result.total,
-        "log_mean": result.log_mean,
-        "selected": result.selected,
-    }
-    print(strict_json({"curves": [record]}) if json else f"{measurement}\n{result}")
-    if out:
-        plots = [Plot("fit", "", result.plot_fit), Plot("distribution", "", result.plot)]
-        Report({"distribution": result.to_frame(), "fit": result.fit_frame()}, plots).write(out)
+    Example: entrosieve select echoes.csv --kernel t2
+
+    Example: entrosieve select data.csv --kernel matrix.csv --sigma 0.01 --json
+
+    Parameters
+    ----------
+    files
+        One or more files of curves.
+    q
+        The entropic index in (0, 1]: 0.5 by default, and 1 is Shannon's.
+    size
+        Select this many.
+    tolerance
+        Stop at this norm of the residual.
+    signed
+        Allow a negative distribution, as the paper does.
+    baseline
+        Fit a constant offset. By default, no.
+    """
+    from ..inverse.select import select
+    from .curve_inputs import fit_files
+
+    job = partial(select, q=q, signed=signed, size=size, tolerance=tolerance, baseline=BASELINES[baseline])
+    return deliver(fit_files(files, curve or CurveOptions(), spelling, job), output)

@@ -1,11 +1,34 @@
 """The one place that sets Numba's options."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Notice(event.Listener):
+    """Says once, on a terminal, why the first run is slow."""
+
+    said = False
+
+    def on_start(self, started: event.Event) -> None:
+        ours = started.data["dispatcher"].py_func.__module__.startswith("entrosieve.")
+        if ours and not self.said and sys.stderr is not None and sys.stderr.isatty():
+            self.said = True
+            print(
+                "entrosieve: compiling for this computer, which happens once and can take half a minute",
+                file=sys.stderr,
+            )
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def _compile(function: Function, **options: Any) -> Function:

@@ -73,7 +73,13 @@ def _with_distribution(x: Array, reference: Any) -> Pool:
     edges, middle = np.linspace(0, 1, CELLS + 1), u
     if discrete:
         middle = u - reference.pmf(x) / 2
-        steps = np.r_[0, 1, u, 2 * middle - u, reference.cdf(np.unique(quantile(edges[1:-1])))]
+        steps = np.r_[
+            0,
+            1,
+            u,
+            2 * middle - u,
+            reference.cdf(np.unique(np.linspace(*quantile(edges[[1, -2]]), CELLS).round())),
+        ]
         edges = np.unique(steps.clip(0, 1).round(9))
     levels = (np.searchsorted(edges, middle) - 1).clip(0, edges.size - 2)
     counts = np.round(np.diff(edges) * POPULATION) + np.bincount(levels, minlength=edges.size - 1)

@@ -5,15 +5,16 @@ from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, numbers, vector
 from ..scores.orthonormal import legendre
-from .bases import Base, candidates, student
+from .bases import Base, candidates, log_sum, student
 from .counts import LARGEST, count_models
 from .fitted import KNOTS, ContinuousDensity, Density, MassFunction, Part, knot_scores
+from .histogram import histogram
 from .neyman import LADDER, quadrature, weighed_tilts
 from .points import Points, condensed, distinct, isolated, unrounded
 
 LEAST = 5
-PARAMETER_COST = 0.22  # in log likelihood, times the log of the sample's size
-TEMPERATURE = 1.5  # no model is true, so their evidence is taken with salt
+PARAMETER_COST = 0.48  # in log likelihood, times the log of the sample's size
+TEMPERATURE = 3.0  # no model is true, so their evidence is taken with salt
 
 
 def density(
@@ -84,7 +85,9 @@ def density(
     trace = wild + 0.2 / size
     tails = Part(student(standard, 1.0 if wild > 1e-9 else 4.0, inner), np.full(KNOTS, trace))
     parts = [*(Part(part.base, part.comparison * (1 - trace)) for part in parts), tails]
-    return ContinuousDensity(values.size, points, limits, centre, scale, tuple(parts))
+    return ContinuousDensity(
+        values.size if weights is not None else round(size), points, limits, centre, scale, tuple(parts)
+    )
 
 
 def _checked(
@@ -96,7 +99,9 @@ def _checked(
         values = values[:, 0]
     if values.ndim != 1:
         raise ValueError(f"x must be one sample, a one-dimensional array, but has shape {values.shape}")
-    if weights is None:
+    if weights is None and (cells := histogram(values)):
+        values, mass = cells
+    elif weights is None:
         values = np.sort(values)
         values = values[: np.searchsorted(values, np.nan)]
     else:
@@ -122,7 +127,7 @@ def _checked(
 
 def _shares(evidence: list[float]) -> Array:
     shares = np.exp((np.array(evidence) - max(evidence)) / TEMPERATURE)
-    shares[shares < 1e-3] = 0
+    shares[shares < 3e-3] = 0
     return shares / shares.sum()
 
 
@@ -132,6 +137,7 @@ def _averaged(points: Points, bounds: tuple[float, float], zero: float, cost: fl
     steps = np.ptp(points.quantile([0.01, 0.99])) / points.resolution if points.resolution else np.inf
     most = int(max(min(LADDER[-1], size / 8, steps / 2), 1))
     scores, prior = quadrature(LADDER[-1], 128)
+    finer, finer_prior = quadrature(LADDER[-1], 400)
     fitted = [
         (points.weights @ base.logpdf(points.x) - cost * count, base)
         for base, count in candidates(points, bounds, zero, cost)
@@ -142,11 +148,11 @@ def _averaged(points: Points, bounds: tuple[float, float], zero: float, cost: fl
         means = points.weights @ legendre(base.cdf(points.x), most) / size
         if evidence and plain + size * (means**2 - 2 / size).cumsum().max() < max(evidence) - 10:
             continue
-        for gain, multipliers in [
-            (0.0, np.empty(0)),
-            *((g, t.multipliers) for g, t in weighed_tilts(scores[:most], prior, means, size)),
-        ]:
-            evidence.append(plain + gain)
+        tilted = [(gain, *tilt[:2]) for gain, tilt in weighed_tilts(scores[:most], prior, means, size)]
+        for gain, multipliers, log_partition in [(0.0, np.empty(0), 0.0), *tilted]:
+            # A tilt too sharp for the quadrature has mass between its nodes, which a finer one finds.
+            logs = multipliers @ finer[: multipliers.size] - log_partition
+            evidence.append(plain + gain - size * max(log_sum(logs + np.log(finer_prior)), 0))
             models.append((base, multipliers))
     merged: dict[int, Part] = {}
     for share, (base, multipliers) in zip(_shares(evidence), models, strict=True):

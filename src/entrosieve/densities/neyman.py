@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ..compute.arrays import Array
 from ..entropy.dual import solve_dual
@@ -25,7 +26,7 @@ class Tilt(NamedTuple):
 @lru_cache(maxsize=8)
 def quadrature(degree: int, nodes: int) -> tuple[Array, Array]:
     """Return the Legendre scores, one a row, at Gauss' nodes on [0, 1], and the nodes' weights."""
-    x, weights = np.polynomial.legendre.leggauss(nodes)
+    x, weights = special.roots_legendre(nodes)
     return np.ascontiguousarray(legendre((x + 1) / 2, degree).T), weights / 2
 
 
@@ -43,9 +44,9 @@ def tilts(scores: Array, prior: Array, means: Array, ridge: Array, degrees: Iter
 
 
 LADDER = 1, 2, 3, 4, 6, 8, 11, 16, 23, 32
-SPREAD = 0.5  # of the first multiplier's prior; the j-th has this over the root of j
-DEGREE_COST = 0.5  # in log evidence, for each rung of the ladder
-GIVE_UP = 12.0
+SPREAD = 0.35  # of the first multiplier's prior; the j-th has this over the root of j
+DEGREE_COST = 0.1  # in log evidence, for each rung of the ladder
+GIVE_UP = 8.0
 
 
 def weighed_tilts(scores: Array, prior: Array, means: Array, size: float) -> list[tuple[float, Tilt]]:
@@ -54,11 +55,11 @@ def weighed_tilts(scores: Array, prior: Array, means: Array, size: float) -> lis
     degrees = sorted({min(degree, means.size) for degree in LADDER} - {0})
     # With orthonormal scores the evidence is nearly a sum over them, which shows how far it pays to go.
     rough = (0.5 * size * means**2 / (1 + ridge) - 0.5 * np.log1p(1 / ridge)).cumsum()
-    hopeful = [degree for degree in degrees if rough[degree - 1] > max(rough.max(), 0) - GIVE_UP]
+    hopeful = [
+        degree for degree in degrees if rough[degree - 1] >= max(rough.max(), 0) - GIVE_UP - 0.1 * rough.max()
+    ]
     found = []
-    for tilt in tilts(
-        scores, prior, means, ridge, [degree for degree in degrees if hopeful and degree <= hopeful[-1]]
-    ):
+    for tilt in tilts(scores, prior, means, ridge, hopeful):
         degree, theta = tilt.multipliers.size, tilt.multipliers
         gain = size * (theta @ means[:degree] - tilt.log_partition - 0.5 * ridge[:degree] @ theta**2)
         occam = 0.5 * (

@@ -55,7 +55,7 @@ def _improve(x: Array, weights: Array, components: Array, typical: float, least:
             components[k, 2] = max(
                 math.sqrt((scatter + PRIOR_SAMPLES * typical**2) / (mass + PRIOR_SAMPLES)), least
             )
-        if abs(likelihood - previous) < 0.02 + 2e-7 * size:
+        if abs(likelihood - previous) < 0.05 + 1e-6 * size:
             break
     return likelihood
 

@@ -79,9 +79,14 @@ def condensed(x: Array, weights: Array | None, resolution: float) -> Points:
     """Replace runs of sorted values by their means. Runs are short in rank, most at the ends, and in value."""
     if x.size <= MOST:
         return Points(x, np.ones(x.size) if weights is None else weights, resolution)
-    ends = np.geomspace(1, x.size / 20, 20)
-    by_rank = np.r_[0, ends, np.arange(BY_RANK) * x.size / BY_RANK, x.size - ends].astype(int)
-    by_value = np.searchsorted(x, np.linspace(x[x.size // 1000], x[-1 - x.size // 1000], BY_VALUE))
+    size = x.size if weights is None else weights.sum()
+    ends = np.geomspace(1, max(size / 20, 1), 20)
+    ranks = np.r_[0, ends, np.arange(BY_RANK) * size / BY_RANK, size - ends, size / 1000, size * 0.999]
+    by_rank = np.minimum(
+        ranks.astype(int) if weights is None else np.searchsorted(weights.cumsum(), ranks, "right"),
+        x.size - 1,
+    )
+    by_value = np.searchsorted(x, np.linspace(x[by_rank[-2]], x[by_rank[-1]], BY_VALUE))
     starts = np.unique(np.r_[by_rank, by_value])
     if weights is None:
         counts = np.diff(starts, append=x.size).astype(float)

@@ -129,5 +129,7 @@ def _subset(knots: Knots, features: Array) -> Knots:
     sizes = np.diff(knots.starts)
     kept = np.repeat(np.isin(np.arange(sizes.size), features), sizes)
     return Knots(
-        np.r_[0, sizes[features].cumsum()], knots.values[kept], np.ascontiguousarray(knots.scores[:, kept])
+        np.r_[0, sizes[features].cumsum()],
+        knots.values[kept],
+        knots.scores.take(np.flatnonzero(kept), axis=1),
     )

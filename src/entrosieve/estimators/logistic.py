@@ -27,9 +27,10 @@ class Linear(NamedTuple):
 
 def _priors(sums: Array, counts: Array, degree: int) -> tuple[Array, Array]:
     """Return the most telling terms and their prior variances, from each class's sums of orthonormal scores."""
-    squares = (sums**2 / np.maximum(counts, 1)).sum(axis=1) - sums.sum(axis=1) ** 2 / counts.sum()
-    order = np.arange(squares.size) % degree
-    evidence = np.maximum(squares, 0) * np.where(order == 0, 1.0, HIGHER)
+    squares = (
+        np.square(sums) @ (1 / np.maximum(counts, 1)) - np.square(sums @ np.ones(counts.size)) / counts.sum()
+    )
+    evidence = (np.maximum(squares, 0).reshape(-1, degree) * np.r_[1, np.full(degree - 1, HIGHER)]).ravel()
     terms = np.argpartition(-evidence, min(MOST_TERMS, evidence.size) - 1)[:MOST_TERMS]
     terms = terms[np.argsort(-evidence[terms], kind="stable")]
     floor = evidence[terms[-1]] if evidence.size > MOST_TERMS else 0.0
@@ -80,7 +81,9 @@ def fit_logistic(scores: Array, labels: Array, classes: int, degree: int, testab
     sums, counts = scores.T @ members, members.sum(axis=0)
 
     def fit(out: Array, variances: tuple[float, ...]) -> list[Linear]:
-        terms, prior = _priors(sums - scores[out].T @ members[out], counts - members[out].sum(axis=0), degree)
+        terms, prior = _priors(
+            sums - scores.T @ (members * out[:, None]), counts - members[out].sum(axis=0), degree
+        )
         fits = _regress(scores[:, terms][~out] * np.sqrt(prior), members[~out], variances)
         return [
             Linear(terms, coefficients * np.sqrt(prior)[:, None], intercepts)
@@ -93,7 +96,7 @@ def fit_logistic(scores: Array, labels: Array, classes: int, degree: int, testab
     held, tested = np.zeros((len(VARIANCES), *members.shape)), np.zeros(labels.size, bool)
     for k in range(FOLDS):
         if (out := fold == k).any() and tested.sum() < ENOUGH_HELD_OUT:
-            held[:, out], tested = [model.logits(scores[out]) for model in fit(out, VARIANCES)], tested | out
+            held[:, out], tested = [model.logits(scores)[out] for model in fit(out, VARIANCES)], tested | out
 
     # Softened labels, as in Platt's scaling, keep a small sample without errors from claiming certainty.
     softness = 1 / (tested.sum() + classes)

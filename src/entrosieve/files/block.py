@@ -15,7 +15,7 @@ UNIT = re.compile(
     re.IGNORECASE,
 )
 BARE_UNIT = re.compile(
-    r"[(\[].*[)\]]|[pnuµμm]?s|sec(onds)?|[kmM]?hz|[kmM]?(ohms?|Ω)|a\.?u\.?|counts|m?v|%|-|units?|s/m+(\^?2|²)",
+    r"[(\[].*[)\]]|[pnuµμm]?s|sec(onds)?|[kmM]?hz|[kmM]?(ohms?|Ω)|a\.?u\.?|counts|m?v|a|%|-|#|°|units?|s/m+(\^?2|²)",
     re.IGNORECASE,
 )
 

@@ -1,8 +1,9 @@
 """Which columns of a block are axes, signals, imaginary parts and errors."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ ROLES = {
 }
 
 
-def _role(name: str) -> str:
+def role_of(name: str) -> str:
     return next((role for role, pattern in ROLES.items() if re.fullmatch(pattern, name, re.IGNORECASE)), "")
 
 
@@ -59,7 +60,11 @@ def _is_quadrature(first: Array, second: Array) -> bool:
 def _guess_roles(block: Block, experiment: str | None) -> dict[int, str]:
     """Return the role of each column that is to be used, in order."""
     values = block.values
-    roles = {i: _role(name) for i, name in enumerate(block.names)}
+    if len(values) < 3:
+        raise ValueError(
+            f"there are only {len(values)} rows of numbers: a curve runs down a column, and needs at least three"
+        )
+    roles = {i: role_of(name) for i, name in enumerate(block.names)}
     varying = [i for i in roles if np.nanmax(values[:, i]) > np.nanmin(values[:, i]) or roles[i] == "sigma"]
     if len(varying) > 1:
         roles = {i: roles[i] for i in varying}
@@ -151,16 +156,16 @@ def curves_of(
             curves[-1] = replace(curves[-1], sigma=column)
         else:
             curves.append(Curve(block.title(i), axis, column, unit))
-    if not curves:
+    if not curves or np.isnan(curves[0].data).all():
         raise ValueError("no signal was found beside the axis: name the columns with --columns")
     if len(curves) == 1:
         curves = [replace(curves[0], name=name)]
-    used = [f"{block.title(i)} ({roles[i] or 'signal'})" for i in order]
+    used = [f"{block.title(i)} ({roles[i] if roles[i] not in ('', 'real') else 'signal'})" for i in order]
     notes = [f"read {', '.join(used[:6])}{', ...' if len(used) > 6 else ''}", *block.notes]
-    return Measurement("delimited text", tuple(_without_gaps(c, notes) for c in curves), notes=tuple(notes))
+    return Measurement("delimited text", tuple(without_gaps(c, notes) for c in curves), notes=tuple(notes))
 
 
-def _without_gaps(curve: Curve, notes: list[str]) -> Curve:
+def without_gaps(curve: Curve, notes: list[str]) -> Curve:
     """Drop empty cells: in silence where a short curve ends, and with a note elsewhere."""
     present = ~np.isnan(curve.data)
     for other in curve.axis, curve.sigma:
@@ -177,3 +182,11 @@ def _without_gaps(curve: Curve, notes: list[str]) -> Curve:
         notes.append(f"{gaps} empty or NaN cells of {curve.name} were left out")
     axis, sigma = (None if values is None else values[present] for values in (curve.axis, curve.sigma))
     return replace(curve, axis=axis, data=curve.data[present], sigma=sigma)
+
+
+def labelled(
+    found: Measurement, title: str, experiment: str | None, header: Mapping[str, Any], unit: str = ""
+) -> Measurement:
+    """Return curves with what their instrument's format says about them."""
+    curves = tuple(replace(curve, unit=unit or curve.unit) for curve in found.curves)
+    return replace(found, format=title, curves=curves, experiment=experiment, header=dict(header))

@@ -1,54 +1,201 @@
 """``read``: any supported file, as curves or as a table of samples."""
 
-import difflib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import errno
+import os
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
-from ..compute.arrays import Array
-from .block import numeric_block
+from ..compute.arrays import Array, numbers
+from ..compute.extras import require
 from .curves import curves_of
-from .delimited import Delimited
+from .formats import arrays, expression, impedance, nmr, optical
+from .labels import joined, oriented, read_labels, with_label
 from .records import Measurement, Samples
-from .tables import position_of, read_sheet
-from .text import read_lines
+from .request import Request, naming
+from .tables import read_sheet, sheet_of_frame
+from .text import WORKBOOKS, suffix
+
+Location = str | os.PathLike[str]
+# Each returns None for a file that is not of its format.
+CURVE_READERS = (
+    arrays.numpy_curves,
+    nmr.geospec,
+    nmr.minispec,
+    optical.alv,
+    optical.zetasizer,
+    optical.histogram,
+    impedance.zplot,
+    impedance.eclab,
+    impedance.gamry,
+    nmr.spinsolve,
+)
+TABLE_READERS = expression.gct, expression.geo
+BINARY_TABLES = ".h5ad", ".h5", ".parquet", ".pq", ".mtx", ".zarr"
 
 
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Put the file's name before any complaint about it."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{path.name}: {error}") from None
+def read(
+    path: Location,
+    *,
+    kind: Literal["curves", "table"] | None = None,
+    kernel: str | None = None,
+    columns: Sequence[str] | None = None,
+    label: str | None = None,
+    labels: Location | None = None,
+    features: Literal["rows", "columns"] | None = None,
+    annotations: Sequence[str] = (),
+    layer: str | None = None,
+    use_raw: bool | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+) -> Measurement | Samples:
+    """Read an instrument's export or a lab's table, as it is.
+
+    Parameters
+    ----------
+    path
+        A file, or a 10x folder.
+    kind
+        "curves" or "table". By default the format or the other options decide; failing that, text is
+        curves if it has no column of words and its axis is in order.
+    kernel, columns
+        For curves: the experiment, which tells what the columns can be; and the columns by name or number
+        from 1, axis first, with "real+imaginary" for a complex signal.
+    label, labels
+        For tables: the column or row that holds the groups; and a second file that holds it.
+    features
+        Whether a table's features are in "rows" or "columns", where the labels do not show it.
+    annotations
+        More columns that are not features, such as a batch number.
+    layer, use_raw
+        For AnnData, as in scanpy.
+    sheet, decimal
+        A workbook's sheet, and the decimal mark, where the file leaves them open.
+    """
+    place = Path(path)
+    if not place.exists():
+        raise FileNotFoundError(errno.ENOENT, "there is no such file", str(place))
+    if (
+        kind not in (None, "curves", "table")
+        or features not in (None, "rows", "columns")
+        or decimal not in (None, ".", ",")
+    ):
+        raise ValueError(
+            "kind is 'curves' or 'table', features is 'rows' or 'columns', and decimal is '.' or ','"
+        )
+    request = Request(place, kernel, columns and [str(column) for column in columns], sheet, decimal)
+    binary = place.is_dir() or suffix(place) in BINARY_TABLES
+    kind = kind or (
+        "curves" if kernel or columns else "table" if binary or label or labels or features else None
+    )
+    table = None if labels is None else read_labels(Path(labels))
+    with naming(place):
+        if kind == "curves" and binary:
+            raise ValueError("this is a folder or a table of samples, not a file of curves")
+        if kind != "table" and (found := _curves(request, sure=kind == "curves")):
+            return found
+        wanted = [name for name in (label, *annotations) if name]
+        samples = _table(request, wanted, features, table, layer, use_raw)
+        if (
+            table is None
+            and samples.format == "GCT"
+            and not label
+            and (beside := place.with_name(f"{request.name}.cls")).is_file()
+        ):
+            table = read_labels(beside)
+        if 0 in samples.X.shape:
+            raise ValueError("the table is empty: it has no columns of numbers")
+        return with_label(samples if table is None else joined(samples, table, wanted), label)
 
 
-def read_curves(
-    path: Path, experiment: str | None = None, columns: Sequence[str] | None = None
-) -> Measurement:
-    with naming(path):
-        return curves_of(numeric_block(Delimited.of(read_lines(path))), path.stem, experiment, columns)
+def _curves(request: Request, sure: bool) -> Measurement | None:
+    for reader in CURVE_READERS:
+        if found := reader(request):
+            return found
+    if request.experiment in ("t1-t2", "d-t2"):
+        return nmr.plain_map(request.block(), request.name)
+    if not sure:
+        if request.find(r"#1\.[23]|!Series_", within=5) is not None:
+            return None
+        try:
+            block = request.block()
+        except ValueError:  # the table's reader will say what is wrong
+            return None
+        steps = np.diff(block.values[:, 0][~np.isnan(block.values[:, 0])])
+        if any("is text" in note for note in block.notes) or not ((steps > 0).all() or (steps < 0).all()):
+            return None
+    found = curves_of(request.block(), request.name, request.experiment, request.columns)
+    return replace(found, format=_title(request.path))
+
+
+def _title(path: Path) -> str:
+    return "workbook" if suffix(path) in WORKBOOKS else "delimited text"
+
+
+def _table(
+    request: Request,
+    wanted: list[str],
+    features: str | None,
+    labels: object,
+    layer: str | None,
+    use_raw: bool | None,
+) -> Samples:
+    path, ending = request.path, suffix(request.path)
+    if path.is_dir() or ending in (".h5ad", ".h5", ".mtx"):
+        from .formats import cells
+
+        if ending in (".h5ad", ".zarr"):
+            return cells.h5ad(path, layer, use_raw)
+        return (
+            cells.tenx_h5(path)
+            if ending == ".h5"
+            else cells.tenx_folder(path if path.is_dir() else path.parent)
+        )
+    if layer or use_raw:
+        raise ValueError("layers belong to AnnData files only")
+    if ending in (".parquet", ".pq"):
+        parquet = require("pyarrow.parquet", "parquet")
+        try:
+            frame = parquet.read_table(path).to_pandas()
+        except (KeyError, NotImplementedError, OSError, TypeError) as error:
+            raise ValueError(f"this is not a whole Parquet file ({error})") from None
+        return oriented(sheet_of_frame(frame, wanted), "Parquet", features, wanted, labels)
+    if ending == ".npy":
+        import pandas as pd
+
+        matrix = read_matrix(path)
+        return oriented(
+            sheet_of_frame(pd.DataFrame(matrix.reshape(len(matrix), -1)), []),
+            "NumPy",
+            features,
+            wanted,
+            labels,
+        )
+    for reader in TABLE_READERS:
+        if found := reader(request):
+            return found
+    return oriented(read_sheet(request.text(), wanted), _title(path), features, wanted, labels)
 
 
 def read_matrix(path: Path) -> Array:
+    """Return a file's numbers as they stand, such as a kernel. Row numbers under an empty header are left out."""
     with naming(path):
-        return numeric_block(Delimited.of(read_lines(path))).values
-
-
-def read_table(path: Path, label: str) -> Samples:
-    with naming(path):
-        sheet = read_sheet(Delimited.of(read_lines(path)), [label])
-        position = position_of(label, list(sheet.words))
-        if position is None:
-            close = difflib.get_close_matches(label, [*sheet.words, *sheet.names]) or list(sheet.words)
-            raise ValueError(f"there is no column {label!r}: did you mean {', '.join(close)}?")
-        return Samples(
-            "delimited text",
-            sheet.values,
-            np.array(sheet.names),
-            sheet.words,
-            sheet.words.columns[position],
-            tuple(sheet.notes),
-        )
+        if suffix(path) in (".npy", ".npz"):
+            found = list(arrays.load_arrays(path).values())
+            if len(found) != 1:
+                raise ValueError(f"it must hold one array, but holds {len(found)}")
+            return numbers(found[0], "the array")
+        values = Request(path).block().values
+        # Data frames are saved with their column numbers on top, and their row numbers down the side.
+        if (
+            len(values) > 2
+            and np.array_equal(
+                values[0, -(width := values.shape[1] - np.isnan(values[0, 0])) :], np.arange(width)
+            )
+            and width > 2
+        ):
+            values = values[1:, -width:]
+        return values

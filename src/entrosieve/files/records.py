@@ -73,6 +73,12 @@ class Samples(Result):
     notes: tuple[str, ...] = ()
 
     @property
+    def names(self) -> Array:
+        """The samples' names, or their numbers from 1."""
+        index = self.annotations.index
+        return index.to_numpy() + 1 if hasattr(index, "step") else index.to_numpy()
+
+    @property
     def labels(self) -> Any:
         """The annotation that holds the groups, where one was named or there is only one."""
         if self.label is None:
@@ -86,4 +92,12 @@ class Samples(Result):
     def summary(self) -> str:
         label = f", labels from {self.label!r}" if self.label else ""
         samples, features = self.X.shape
-        return "; ".join([f"{self.format}: {samples:,} samples x {features:,} features{label}", *self.notes])
+        others = [str(name) for name in self.annotations if name not in ("", self.label)]
+        notes = [f"other annotations: {', '.join(others[:6])}{', ...' * (len(others) > 6)}"] * bool(others)
+        return "; ".join(
+            [
+                f"{self.format}: {samples:,} samples x {features:,} feature{'s' * (features != 1)}{label}",
+                *notes,
+                *self.notes,
+            ]
+        )

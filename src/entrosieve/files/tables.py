@@ -3,14 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ..compute.arrays import Array
 from .block import is_units_row
-from .delimited import Delimited, stray
+from .delimited import MISSING, Delimited, stray
+
+IDENTIFIER = re.compile(
+    r"((sample|patient|subject|cell|gene|probe|feature)\W?_?)?(id|name|no\.?|number)|sample|gene|index|unnamed: 0",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -21,13 +26,14 @@ class Sheet:
     names: Array
     words: pd.DataFrame
     notes: list[str]
+    rows: dict[str, list[str | None]]  # those that were asked for, and hold a label for each column
 
 
 def _filled(cells: list[str]) -> int:
     return sum(map(bool, cells))
 
 
-def _layout(text: Delimited, wanted: Sequence[str]) -> tuple[list[str], list[int], list[str]]:
+def _layout(text: Delimited, wanted: Sequence[str], headed: bool) -> tuple[list[str], list[int], list[str]]:
     """Return the header, the rows below it, and notes on the lines that are neither."""
     rows = [row for row in range(len(text.lines)) if not text.is_blank(row)]
     if len(rows) < 2:
@@ -70,7 +76,12 @@ def _layout(text: Delimited, wanted: Sequence[str]) -> tuple[list[str], list[int
     header = top[at]
     header[0] = re.sub(r"^#+ *", "", header[0])
     body = rows[at + 1 :]
-    if all(text.is_number(cell) for cell in header if cell) and len(header) == width and all(header):
+    if (
+        not headed
+        and all(text.is_number(cell) for cell in header if cell)
+        and len(header) == width
+        and all(header)
+    ):
         header, body = [f"column {i + 1}" for i in range(width)], rows[at:]
     elif at + 1 < len(top) and not is_data(top[at + 1]) and is_units_row(top[at + 1]):
         body = body[1:]
@@ -102,10 +113,12 @@ def _refuse_ragged(text: Delimited, body: list[int], width: int) -> None:
             )
 
 
-def read_sheet(text: Delimited, wanted: Sequence[str] = ()) -> Sheet:
-    """Parse a table. The ``wanted`` columns are kept as text, even where they hold numbers."""
-    header, body, notes = _layout(text, wanted)
+def read_sheet(text: Delimited, wanted: Sequence[str] = (), leading: int = 0) -> Sheet:
+    """Parse a table. The ``wanted`` columns or rows, and ``leading`` columns, are kept as text, even where they hold numbers."""
+    text, label_rows = _without_label_rows(text, wanted)
+    header, body, notes = _layout(text, wanted, bool(leading or label_rows))
     chosen = {match for name in wanted if (match := position_of(name, header)) is not None}
+    chosen |= set(range(max(leading, bool(label_rows) or bool(IDENTIFIER.fullmatch(header[0])))))
     frame = text.frame(body, len(header), sorted(chosen | ({0} if not header[0] else set())))
     filled = frame.notna().to_numpy()
     names = np.array(header + [""] * (frame.shape[1] - len(header)), object)
@@ -147,7 +160,72 @@ def read_sheet(text: Delimited, wanted: Sequence[str] = ()) -> Sheet:
     table = pd.DataFrame(words, index=range(len(frame)), dtype=object).set_axis(names[list(words)], axis=1)
     blank = np.flatnonzero(names == "")
     names[blank] = [f"column {i + 1}" for i in blank]
-    return Sheet(values, names[numeric], table, notes)
+    rows = {
+        name: [(cells + [""] * names.size)[i] or None for i in np.flatnonzero(numeric)]
+        for name, cells in label_rows.items()
+    }
+    return Sheet(values, names[numeric], table, notes, rows)
+
+
+def _without_label_rows(text: Delimited, wanted: Sequence[str]) -> tuple[Delimited, dict[str, list[str]]]:
+    """Take out the rows that begin with a wanted name and, unlike a header, repeat their cells."""
+    lines, found = list(text.lines), {}
+    starts = re.compile(r'[\s"]*(' + "|".join(map(re.escape, wanted)) + ")", re.IGNORECASE).match
+    for row, line in enumerate(lines if wanted else []):
+        if starts(line) and position_of((cells := text.cells(row))[0], wanted) is not None:
+            labels = [cell for cell in cells[1:] if cell]
+            if len(labels) > 3 and len(set(labels)) <= 0.6 * len(labels) and not _is_above_words(text, row):
+                found[cells[0]], lines[row] = cells, ""
+    return replace(text, lines=lines), found
+
+
+def _is_above_words(text: Delimited, row: int) -> bool:
+    """Say whether the first column repeats below this row, as labels do and features' names do not."""
+    below = [text.cells(k)[0] for k in range(row + 1, min(row + 60, len(text.lines))) if not text.is_blank(k)]
+    return len(below) > 3 and len(set(below)) <= 0.6 * len(below)
+
+
+def read_words(text: Delimited) -> pd.DataFrame:
+    """Return a table of labels as text, with its first full row on top."""
+    rows = [text.cells(row) for row in range(len(text.lines)) if not text.is_blank(row)]
+    if not rows:
+        raise ValueError("the file is empty")
+    width, usual = len(rows[len(rows) // 2]), _filled(rows[len(rows) // 2])
+    rows = rows[
+        next(
+            k
+            for k, cells in enumerate(rows)
+            if _filled(cells) >= usual - 1 and len(cells) >= width - 1 and (usual < 3 or _filled(cells) > 1)
+        ) :
+    ]
+    if (
+        len(rows) > 2
+        and usual == 2
+        and _filled(rows[0]) == 1
+        and rows[0][0]
+        and rows[1][-1] not in {row[-1] for row in rows[2:]}
+    ):
+        rows = rows[1:]  # a title, since the next row reads as a header
+    rows[0] = [""] * (len(rows[0]) == width - 1) + rows[0]
+    frame = pd.DataFrame(rows, dtype=object)
+    return frame.mask(frame.isin(MISSING)).dropna(axis=1, how="all")
+
+
+def sheet_of_frame(frame: pd.DataFrame, wanted: Sequence[str]) -> Sheet:
+    """Sort the columns of a typed table into numbers and words."""
+    frame = (frame if isinstance(frame.index, pd.RangeIndex) else frame.reset_index(names="")).rename(
+        columns=str
+    )
+    chosen = [position_of(name, list(frame.columns)) for name in wanted]
+    numeric = np.array([kind.kind in "iufb" and k not in chosen for k, kind in enumerate(frame.dtypes)], bool)
+    values = frame.loc[:, numeric].to_numpy(float, na_value=np.nan)
+    return Sheet(
+        values,
+        np.array(frame.columns[numeric], object),
+        frame.loc[:, ~numeric].reset_index(drop=True),
+        [],
+        {},
+    )
 
 
 def position_of(name: str, names: Sequence[str]) -> int | None:

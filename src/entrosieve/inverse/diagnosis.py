@@ -20,7 +20,7 @@ def residual_warnings(residuals: Array, cause: str) -> list[str]:
     typical = max(1.4826 * np.median(np.abs(residuals)), 0.5 * scatter)
     if outliers := np.count_nonzero(np.abs(residuals) > 7 * typical):
         warnings.append(
-            f"The residuals have {outliers} outliers, up to {np.abs(residuals).max() / typical:.0f} times the rest."
+            f"The residuals have {outliers} outlier{'s' * (outliers > 1)}, up to {np.abs(residuals).max() / typical:.0f} times the rest."
         )
     worst, length = residuals[1:] @ residuals[:-1] / scatter**2 / np.sqrt(size), 4
     sums = np.r_[0, residuals.cumsum()]

@@ -212,9 +212,16 @@ class Inversion(Solution):
         )
 
     def summary(self) -> str:
-        lines = [self._headline()]
+        lines = [self._headline(figures=not self.has_signal)]
+        titles = {
+            key: f"log mean {grid.label}"
+            for key, grid in zip(("log_mean", "log_mean_2"), self.grids, strict=False)
+        }
         if self.has_signal:
-            lines += [f"{name.replace('_', ' ')}: {value}" for name, value in self.statistics().items()]
+            lines += [
+                f"{titles.get(name, name.replace('_', ' '))}: {value}"
+                for name, value in self.statistics().items()
+            ]
             for peak in self.peaks().to_dict("records"):
                 places = [
                     f"{grid.name} {Interval(*(peak[f'position{tag}{end}'] for end in ('', '_low', '_high')))} {grid.unit}".rstrip()

@@ -160,10 +160,10 @@ class Solution(Result):
             ax, self.axes, np.where(self.used, residuals / (self.sigma if known else 1), np.nan), known
         )
 
-    def _headline(self) -> str:
-        """Return the total, the log mean and the noise as one line."""
-        parts = [f"total {self.total:.4g}"]
-        if np.isfinite(self.log_mean):
+    def _headline(self, *, figures: bool = True) -> str:
+        """Return the total, the log mean, the noise and the nuisance terms as one line."""
+        parts = [f"total {self.total:.4g}"] * figures
+        if figures and np.isfinite(self.log_mean):
             parts.append(f"log mean {self.grids[0].name} {self.log_mean:.4g} {self.grids[0].unit}".rstrip())
         if np.isfinite(self.sigma).any():
             parts.append(f"noise {np.median(np.asarray(self.sigma)[np.isfinite(self.sigma)]):.3g}")

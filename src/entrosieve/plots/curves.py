@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..compute.arrays import Array
-from .style import BLUE, GREY, ORANGE, RED, Side, canvas, plain
+from .style import BLUE, GREY, ORANGE, PALETTE, RED, Side, canvas, plain
 
 MANY = 2000  # points, above which a vector figure holds them as an image
 
@@ -95,6 +95,31 @@ def draw_residuals(ax: Axes | None, axes: Sequence[Side], residuals: Array, stan
     ax.axhline(0, color="black", linewidth=0.6)
     ax.set_ylabel("residual / noise" if standardised else "residual")
     _label_x(ax, axes[-1])
+    return ax
+
+
+def draw_overlay(ax: Axes | None, curves: Sequence[tuple[str, Side, Array]]) -> Axes:
+    """Draw several named distributions together."""
+    ax = canvas(ax)
+    for k, (name, grid, mass) in enumerate(curves):
+        style = "-", "--", ":", "-."
+        ax.plot(
+            grid.values,
+            mass,
+            style[k // len(PALETTE) % 4],
+            color=PALETTE[k % len(PALETTE)],
+            label=f" {plain(name, 30)}",
+        )
+    if len(curves) <= 4 * len(PALETTE):
+        ax.legend(
+            frameon=False,
+            fontsize="small",
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            ncols=1 + (len(curves) > 14),
+        )
+    _label_x(ax, curves[0][1])
+    ax.set_ylabel("mass in each bin")
     return ax
 
 

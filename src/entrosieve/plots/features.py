@@ -1,5 +1,7 @@
 """Score functions and rankings of features."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -65,4 +67,40 @@ def draw_markers(ax: Axes | None, groups: Array, names: Array, auc: Array, expre
     ax.set_xticks(range(len(names)), [plain(name, 20) for name in names], rotation=90, fontsize="small")
     ax.set_yticks(range(len(groups)), [plain(name, 24) for name in groups])
     ax.set(xlim=(-0.7, len(names) - 0.3), ylim=(len(groups) - 0.4, -0.6))
+    return ax
+
+
+def draw_confusion(ax: Axes | None, classes: Array, counts: Array) -> Axes:
+    """Draw how many samples of each group were predicted to be in each."""
+    ax = canvas(ax)
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), count in np.ndenumerate(counts if len(counts) <= 20 else []):
+        ax.text(
+            column,
+            row,
+            str(count),
+            ha="center",
+            va="center",
+            color="white" if shares[row, column] > 0.6 else "black",
+        )
+    names = [plain(name, 20) for name in classes]
+    ax.set_xticks(range(len(names)), names, rotation=45, ha="right")
+    ax.set_yticks(range(len(names)), names)
+    ax.set(xlabel="predicted", ylabel="true")
+    return ax
+
+
+def draw_importances(ax: Axes | None, table: Any) -> Axes:
+    """Draw a classifier's features as bars, each with the class that it marks and how."""
+    ax = canvas(ax)
+    bars = ax.barh(range(len(table)), table["importance"], color=PALETTE[0])
+    ax.bar_label(
+        bars,
+        [plain(f" {c}: {d}", 30) for c, d in zip(table["class"], table["difference"], strict=True)],
+        fontsize="x-small",
+    )
+    ax.set_yticks(range(len(table)), [plain(name, 28) for name in table["feature"]], fontsize="small")
+    ax.set(xlabel="share of the weight", ylim=(max(len(table), 1) - 0.4, -0.6))
+    ax.margins(x=0.3)
     return ax

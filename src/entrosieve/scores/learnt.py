@@ -9,7 +9,7 @@ from ..compute.blocks import slices
 from ..compute.jit import entry
 from .orthonormal import fill_scores
 
-BLOCK = 2**20
+BLOCK = 2**16
 
 
 class Knots(NamedTuple):
@@ -27,8 +27,8 @@ def _rows(X: Any, part: slice) -> Array:
 
 
 @entry
-def _learn(ordered: Array, basis: int, sizes: Array, values: Array, scores: Array) -> int:
-    counts, start = np.empty(ordered.shape[1]), 0
+def _learn(ordered: Array, basis: int, start: int, sizes: Array, values: Array, scores: Array) -> int:
+    counts = np.empty(ordered.shape[1])
     for j in range(len(ordered)):
         size = 0
         for value in ordered[j]:
@@ -45,14 +45,20 @@ def _learn(ordered: Array, basis: int, sizes: Array, values: Array, scores: Arra
 def learn(X: Any, degree: int, basis: int) -> Knots:
     """Return the orthonormal scores of each column's distinct values."""
     X = X.tocsc() if hasattr(X, "tocsc") else X
-    sizes, values, scores = np.zeros(X.shape[1] + 1, np.int64), [], []
+    room = (
+        X.nnz + X.shape[1] if hasattr(X, "nnz") else X.size
+    )  # pages that ties leave unused are never touched
+    sizes, values, scores, used = (
+        np.zeros(X.shape[1] + 1, np.int64),
+        np.empty(room),
+        np.empty((degree, room)),
+        0,
+    )
     for part in slices(X.shape[1], BLOCK // X.shape[0]):
-        ordered = np.sort(_rows(X, part))
-        knots, heights = np.empty(ordered.size), np.empty((degree, ordered.size))
-        used = _learn(ordered, basis, sizes[1:][part], knots, heights)
-        values.append(knots[:used].copy())
-        scores.append(heights[:, :used].copy())
-    return Knots(sizes.cumsum(), np.concatenate(values), np.hstack(scores))
+        rows = _rows(X, part)
+        rows.sort()
+        used = _learn(rows, basis, used, sizes[1:][part], values, scores)
+    return Knots(sizes.cumsum(), values[:used], scores if used > 0.9 * room else scores[:, :used].copy())
 
 
 @entry

@@ -24,10 +24,20 @@ def checked_basis(degree: int, basis: str) -> tuple[int, int]:
     return whole(degree, "degree", 1, MAX_DEGREE), BASES.index(basis.lower())
 
 
+@entry
+def _fill_legendre(u: Array, out: Array) -> None:
+    for j in range(len(out)):
+        rise, fall = math.sqrt(4.0 * (j + 1) ** 2 - 1) / (j + 1), j / math.sqrt(max(4.0 * j * j - 1, 1.0))
+        for i in range(u.size):
+            last, before = out[j - 1, i] if j > 0 else 1.0, out[j - 2, i] if j > 1 else 1.0
+            out[j, i] = rise * ((2.0 * u[i] - 1.0) * last - fall * before)
+
+
 def legendre(u: Array, degree: int) -> Array:
     """Return the Legendre polynomials 1 to ``degree``, orthonormal on [0, 1], along a new last axis."""
-    values = np.polynomial.legendre.legvander(2 * np.ravel(u) - 1, degree)[:, 1:]
-    return (values * np.sqrt(2 * np.arange(1, degree + 1) + 1)).reshape(*np.shape(u), degree)
+    out = np.empty((degree, np.size(u)))
+    _fill_legendre(np.array(u, float).ravel(), out)
+    return out.T.reshape(*np.shape(u), degree)
 
 
 @leaf

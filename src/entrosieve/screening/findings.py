@@ -33,6 +33,8 @@ class Findings(Result):
         The features' names, the groups' names in sorted order, and the samples (or replicates) in each.
     unlabelled
         How many samples were left out for want of a label.
+    tested, notes
+        How many scores the test could use, and what else there is to know.
     """
 
     components: Array
@@ -41,6 +43,8 @@ class Findings(Result):
     groups: Array
     sizes: Array
     unlabelled: int
+    tested: int
+    notes: tuple[str, ...]
 
     @cached_property
     def score(self) -> Array:

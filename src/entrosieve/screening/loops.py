@@ -172,11 +172,17 @@ def against_reference(
 
 
 def compare_block(
-    columns: Columns, sizes: Array, rows: int, reference: int | None, basis: int, table: Combination
+    columns: Columns,
+    sizes: Array,
+    rows: int,
+    reference: int | None,
+    degree: int,
+    basis: int,
+    table: Combination,
 ) -> Comparisons:
     """Test the last ``rows`` groups against the rest, or all against a reference."""
     shape, bits = (columns.starts.size - 1, rows), columns.values.view(np.int64)
-    out = Comparisons(np.empty((*shape, table.log_weights.size)), np.empty(shape), np.empty(shape))
+    out = Comparisons(np.empty((*shape, degree)), np.empty(shape), np.empty(shape))
     if reference is None:
         against_rest(columns, bits, sizes, basis, table, out)
     else:
@@ -222,7 +228,7 @@ def all_at_once(
             out.forms[column] = forms[0, 0]
         for g in range(groups):
             square = 0.0
-            for j in range(choose_group(bins, profile, sample.sizes, g, freedom)[0]):
+            for j in range(choose_group(bins, profile, sample.sizes, g, freedom, table.log_weights.size)[0]):
                 square += bins.z[j] ** 2
             if square > most * (1.0 + 1e-9):
                 most, out.standout[column] = square, g

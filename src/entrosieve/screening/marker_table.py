@@ -36,14 +36,13 @@ class Markers(Findings):
     log2_fold_change: Array
     expressing: Array
     expressing_others: Array
-    notes: tuple[str, ...]
     labels: Array
     source: Mapping[str, Any]
 
     @cached_property
     def difference(self) -> Array:
         """How the group differs: "higher", "lower", "wider", "narrower", "shape" or "none"."""
-        return read_only(words_for(self.components))
+        return read_only(words_for(self.components[..., : self.tested]))
 
     @cached_property
     def z(self) -> Array:

@@ -56,12 +56,13 @@ def markers(
     table = as_table(X, (groups, strata, replicates), layer, use_raw)
     cells = Study.of(table, groups, strata, "groups", normalize, n_jobs)
     study = cells if replicates is None else cells.pseudobulk(table.labels(replicates))
-    names, sizes, nested = study.design.groups, study.design.sizes, combination(degree, 1)
+    scores, notes = study.scores_to_test(degree)
+    names, sizes, nested = study.design.groups, study.design.sizes, combination(scores, 1)
     control = _position(reference, names)
     tested = np.delete(np.arange(names.size), [] if control is None else control)
 
     def work(columns: Columns) -> tuple[Array, ...]:
-        tests = compare_block(columns, sizes, tested.size, control, basis, nested)
+        tests = compare_block(columns, sizes, tested.size, control, degree, basis, nested)
         return (*tests, *tally(columns, names.size)) if study is cells else tests
 
     components, log_pvalues, auc, *sums = study.over_features(work, "Finding markers")
@@ -99,7 +100,8 @@ def markers(
         log2_fold_change=fold,
         expressing=shares[0],
         expressing_others=shares[1],
-        notes=_notes(counts, means, logged),
+        tested=scores,
+        notes=notes + _notes(counts, means, logged),
         labels=np.append(names.astype(str).astype(object), None)[
             np.where(cells.design.cells < 0, -1, cells.design.cells % names.size)
         ],

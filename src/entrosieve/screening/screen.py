@@ -52,7 +52,8 @@ def screen(
     replicates
         The sample or donor of each cell, like ``y``. Their means are compared, not the cells.
     normalize
-        Divide each sample by its total count first.
+        Divide each sample by its total count first. Where the groups differ in that total, only the first
+        score is tested: counts of a shallower sample stay noisier, which the others would report.
     layer, use_raw
         For AnnData, as in scanpy.
     n_jobs
@@ -70,13 +71,14 @@ def screen(
     table = as_table(X, (y, strata, replicates), layer, use_raw)
     study = Study.of(table, y, strata, "y", normalize, n_jobs)
     unlabelled = study.design.unlabelled
+    tested, notes = study.scores_to_test(degree) if replicates is None else (degree, ())
     if replicates is not None:
         study = study.pseudobulk(table.labels(replicates))
     sizes, groups = study.design.sizes, study.design.groups
-    nested = combination(degree, groups.size - 1)
+    nested = combination(tested, groups.size - 1)
     if groups.size == 2:
         found = study.over_features(
-            lambda columns: compare_block(columns, sizes, 1, None, number, nested), "Screening"
+            lambda columns: compare_block(columns, sizes, 1, None, degree, number, nested), "Screening"
         )
         components, log_pvalues = found[0][:, 0], found[1][:, 0]
         standout, contrasts = np.ones(len(components), int), components
@@ -106,6 +108,8 @@ def screen(
         groups,
         counts,
         unlabelled,
+        tested,
+        notes,
         groups[standout],
         contrasts,
         *leading,

@@ -28,7 +28,11 @@ def ranking_of(score: Array) -> Array:
 def gap_of(ranked: Array) -> int:
     """Count the scores, highest first, that stand before the largest drop among the first fifty."""
     drops = -np.diff(ranked[: NEAR_THE_TOP + 1])
-    return int(np.argmax(drops)) + 1 if drops.any() else ranked.size * bool(ranked[0])
+    return (
+        int(np.argmax(drops)) + 1
+        if drops.max(initial=0) > 1e-12
+        else int(np.count_nonzero((ranked > 0) & (ranked > ranked[0] - 1e-12)))
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,7 +56,7 @@ class Screening(Findings):
     @cached_property
     def difference(self) -> Array:
         """How ``standout`` differs: "higher", "lower", "wider", "narrower", "shape" or "none"."""
-        return read_only(words_for(self.contrasts))
+        return read_only(words_for(self.contrasts[:, : self.tested]))
 
     @cached_property
     def ranking(self) -> Array:
@@ -67,7 +71,8 @@ class Screening(Findings):
     def summary(self) -> str:
         top = self.to_frame().iloc[self.ranking[:10]][["score", "pvalue", "qvalue", "group", "difference"]]
         return (
-            f"{self._design()}\n{np.count_nonzero(self.qvalue <= 0.05):,} differ at FDR 5%. "
+            "\n".join([self._design(), *self.notes])
+            + f"\n{np.count_nonzero(self.qvalue <= 0.05):,} differ at FDR 5%. "
             f"The largest gap is after {self.gap}.\n"
             + top.reset_index().to_string(
                 index=False, float_format="{:.2g}".format, formatters={"score": "{:.4f}".format}

@@ -46,6 +46,20 @@ class Study:
             start += len(parts[0])
         return joined
 
+    def scores_to_test(self, degree: int) -> tuple[int, tuple[str, ...]]:
+        """Return 1, and why, if normalised counts differ in depth: every gene would then differ in spread."""
+        if self.depth is None or degree == 1:
+            return degree, ()
+        kept = self.design.cells >= 0
+        logs, group = np.log(self.depth[kept]), self.design.cells[kept] % self.design.groups.size
+        sizes = np.bincount(group)
+        shifts = np.abs(np.bincount(group, logs) / sizes - logs.mean())
+        if not ((shifts > 0.03) & (shifts > 4 * logs.std() * np.sqrt(1 / sizes - 1 / logs.size))).any():
+            return degree, ()
+        return 1, (
+            "The groups differ in depth, which alters the spread of every feature, so only shifts were tested.",
+        )
+
     def mid_ranks(self, features: Array) -> tuple[Array, Array]:
         """Return a few features' mid-ranks within strata, one a row, and the group of each labelled sample."""
         kept = self.design.cells >= 0

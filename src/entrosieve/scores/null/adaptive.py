@@ -25,7 +25,9 @@ STEEPEST = 25.0
 
 
 @leaf
-def choose_group(bins: Bins, profile: Profile, sizes: Array, group: int, freedom: float) -> tuple[int, float]:
+def choose_group(
+    bins: Bins, profile: Profile, sizes: Array, group: int, freedom: float, most: int
+) -> tuple[int, float]:
     """Put one group under test: fill in its z. Return how many scores can inform, and their least information.
 
     A score that rests on one or two samples could add nothing but a heavy tail to the null.
@@ -41,7 +43,7 @@ def choose_group(bins: Bins, profile: Profile, sizes: Array, group: int, freedom
             fourth += share * (1.0 - share) * bins.fourths[s, j]
         if variance > 0.0 and usable == j:
             information = variance**2 / fourth
-            if j == 0 or (information >= LEAST_INFORMATION and freedom >= LEAST_SAMPLES - 1):
+            if j == 0 or (j < most and information >= LEAST_INFORMATION and freedom >= LEAST_SAMPLES - 1):
                 usable, least = j + 1, min(least, information)
     return usable, least
 
@@ -128,7 +130,7 @@ def one_against_rest(
     bins: Bins, profile: Profile, sizes: Array, group: int, freedom: float, basis: int, table: Combination
 ) -> float:
     """Return the log p-value of one group against all others, and leave its z in ``bins.z``."""
-    usable, information = choose_group(bins, profile, sizes, group, freedom)
+    usable, information = choose_group(bins, profile, sizes, group, freedom, table.log_weights.size)
     if usable == 0:
         return 0.0
     best = _rank_sum(bins, profile, basis, profile.sums[group, 0], information)
@@ -158,7 +160,7 @@ def all_groups(
     """
     usable, sizes, present = 0, sample.sizes, sample.starts[-1]
     for g in range(sizes.shape[1]):
-        usable = max(usable, choose_group(bins, profile, sizes, g, freedom)[0])
+        usable = max(usable, choose_group(bins, profile, sizes, g, freedom, table.log_weights.size)[0])
     best = form = rank = 0.0
     for k in range(1, usable + 1):
         form, rank = form + forms[0, k - 1], rank + forms[1, k - 1]
@@ -176,7 +178,9 @@ def all_groups(
         elif guess < -1.0 and _is_promising(guess, best) and (best > DEEP or k == usable):
             plain = fair = 0.0
             for g in range(sizes.shape[1]):
-                informative, information = choose_group(bins, profile, sizes, g, freedom)
+                informative, information = choose_group(
+                    bins, profile, sizes, g, freedom, table.log_weights.size
+                )
                 square = members = 0.0
                 for j in range(k):
                     square += bins.z[j] ** 2

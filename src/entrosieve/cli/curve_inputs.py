@@ -1,0 +1,144 @@
+"""From files and options to kernels and curves."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from .. import kernels
+from ..compute.arrays import positive
+from ..compute.blocks import with_progress
+from ..files.read import read, read_matrix
+from ..files.records import Curve, Measurement
+from ..kernels.base import Kernel, as_kernel
+from ..kernels.units import unit_of
+from ..reports.curves import Fitted, curves_report
+from ..reports.report import Report
+from .delivery import explain
+from .options import CurveOptions, Spelling
+
+NAMES = "t2", "t1", "diffusion", "dls", "lifetime", "drt", "t1-t2", "d-t2"
+OPTICS = "angle", "wavelength", "temperature", "viscosity", "refractive_index"
+
+
+def kernel_name(options: CurveOptions, stated: str | None = None) -> str:
+    """Return the experiment's name, or "matrix"."""
+    if options.kernel is None:
+        if stated is None:
+            raise ValueError(
+                f"the file does not say which experiment it is: add --kernel with one of {', '.join(NAMES)}, or a matrix file"
+            )
+        return stated
+    name = options.kernel.lower().replace("_", "-")
+    if name not in NAMES and not Path(options.kernel).is_file():
+        raise ValueError(f"--kernel {options.kernel} is neither a file nor one of {', '.join(NAMES)}")
+    return name if name in NAMES else "matrix"
+
+
+def read_curves(path: Path, options: CurveOptions, spelling: Spelling | None) -> Measurement:
+    experiment = options.kernel and kernel_name(options)
+    columns = [name.strip() for name in options.columns.split(",")] if options.columns else None
+    return cast(
+        Measurement,
+        read(path, kind="curves", kernel=experiment, columns=columns, **vars(spelling or Spelling())),
+    )
+
+
+def kernel_for(name: str, curve: Curve, options: CurveOptions, notes: list[str]) -> Kernel:
+    """Build the kernel of one curve. Options override what the file says."""
+    if name == "matrix":
+        if options.window or options.grid or options.bins:
+            raise ValueError("--window, --grid and --bins do not apply to a matrix: cut the matrix instead")
+        return as_kernel(read_matrix(Path(options.kernel or "")))
+    axis, unit = curve.axis, unit_of(options.unit or curve.unit)
+    if name == "lifetime" and (options.channel or axis is None):
+        axis = (np.arange(curve.data.size) if axis is None else axis) * positive(
+            options.channel or 1.0, "--channel"
+        )
+        unit = unit or ("" if options.channel else "channels")
+    if axis is None:
+        raise ValueError(f"the {name} kernel needs an axis, but the file has only one column of numbers")
+    if (curve.second_axis is None) == (name in ("t1-t2", "d-t2")):
+        raise ValueError(f"the {name} kernel does not fit data of shape {curve.data.shape}")
+    grid: Any = options.bins
+    if options.grid:
+        grid = np.geomspace(
+            *(positive(end, "--grid") for end in options.grid),
+            options.bins or (100 if curve.second_axis is None else 32),
+        )
+    common: dict[str, Any] = {"grid": grid, "window": options.window}
+    if curve.second_axis is not None:
+        common["grid"] = (grid if name == "t1-t2" else options.bins, grid)
+        return getattr(kernels, name.replace("-", "_"))(axis, curve.second_axis, unit=unit, **common)
+    if name == "drt":
+        return kernels.drt(axis * {"kHz": 1e3, "MHz": 1e6, "mHz": 1e-3}.get(unit, 1), **common)
+    if name == "diffusion" and options.pulses:
+        return kernels.diffusion(
+            gradient=axis, duration=options.pulses[0], separation=options.pulses[1], **common
+        )
+    if name == "dls":
+        given = {key: value for key in OPTICS if (value := getattr(options, key)) is not None}
+        optics = dict(curve.settings) | given
+        if missing := [f"--{key.replace('_', '-')}" for key in OPTICS if key not in optics] + ["--unit"] * (
+            not unit
+        ):
+            if given:
+                raise ValueError(f"radii need all of the optics: add {', '.join(missing)}")
+            notes.append(f"Positions are decay times; for radii add {', '.join(missing)}.")
+        common |= {} if missing else optics
+    if name == "lifetime" and options.response:
+        common["response"] = read_curves(options.response, replace(options, columns=None), None).data
+    elif name == "lifetime":
+        notes.append("Only the tail is fitted; to fit the whole decay add --response FILE.")
+    return getattr(kernels, name)(axis, unit=unit, **common)
+
+
+def fit_files(
+    files: Sequence[Path],
+    options: CurveOptions,
+    spelling: Spelling | None,
+    job: Callable[..., Any],
+    cutoffs: Sequence[float] = (),
+) -> Report:
+    """Fit every curve of every file. What fails is reported, and the rest go on."""
+    if not files:
+        raise ValueError("name at least one file")
+    if options.kernel:
+        kernel_name(options)
+    work, fits, sources, failures, notes = [], [], [], [], list[str]()
+    for path in files:
+        try:
+            found = read_curves(path, options, spelling)
+            work += [(path, found, curve) for curve in found.curves]
+            sources.append(f"Read {path.name} as {found}")
+        except (OSError, ValueError) as error:
+            failures.append(explain(error))
+    names = []
+    for path, found, curve in with_progress(work, len(work), "Fitting"):
+        stem = path.stem if sum(other.stem == path.stem for other in files) == 1 else str(path)
+        title = stem if len(found.curves) == 1 else f"{stem} {curve.name}" if len(files) > 1 else curve.name
+        try:
+            name = kernel_name(options, found.experiment)
+            sigma = curve.sigma if options.sigma is None else options.sigma
+            fits.append(
+                Fitted(
+                    title,
+                    job(kernel_for(name, curve, options, notes), curve.data, sigma, options.total),
+                    tuple(cutoffs),
+                )
+            )
+            names.append(name)
+        except ValueError as error:
+            failures.append(
+                f"{path.name}: {error}"
+                if options.kernel is None or len(found.curves) == 1
+                else f"{path.name}, {curve.name}: {error}"
+            )
+    failures = list(dict.fromkeys(failures))
+    if not fits:
+        raise ValueError("\n".join(failures[:10]))
+    return curves_report(
+        fits, sources + list(dict.fromkeys(notes)), failures, " and ".join(dict.fromkeys(names))
+    )

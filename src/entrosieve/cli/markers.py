@@ -1,0 +1,45 @@
+"""``entrosieve markers``."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from .delivery import deliver
+from .options import Output, Spelling, TableOptions, TestOptions
+
+
+def markers(
+    file: Path,
+    /,
+    *,
+    reference: str | None = None,
+    table: TableOptions | None = None,
+    test: TestOptions | None = None,
+    spelling: Spelling | None = None,
+    output: Output | None = None,
+) -> int:
+    """Find the features that set each group apart.
+
+    Example: entrosieve markers cells.h5ad --label cell_type --out results
+
+    Example: entrosieve markers counts.csv.gz --labels cells.csv --label condition --reference control
+
+    Parameters
+    ----------
+    file
+        A table of samples and features, or a 10x folder.
+    reference
+        The group to compare with. By default, all the rest.
+    """
+    from ..reports.samples import markers_report
+    from ..screening.markers import markers
+    from .table_inputs import read_table, test_arguments
+
+    test = test or TestOptions()
+    found = read_table(file, table or TableOptions(), spelling, (test.strata, test.replicates))
+    result = markers(found.samples.X, found.samples.labels, reference, **test_arguments(found, test, True))
+    return deliver(
+        markers_report(
+            replace(result, features=found.samples.features), file.name, found.sources, found.steps
+        ),
+        output,
+    )

@@ -1,0 +1,94 @@
+"""Options that several commands share. Nothing here imports more than the parser."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+
+@Parameter(name="*", group="Output")
+@dataclass
+class Output:
+    json: bool = False
+    """Print JSON alone on standard output."""
+    out: Path | None = None
+    """A folder for CSV tables, figures and an HTML report."""
+
+
+@Parameter(name="*", group="File")
+@dataclass
+class Spelling:
+    sheet: str | None = None
+    """The sheet of a workbook."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, where the file leaves it open."""
+
+
+@Parameter(name="*", group="Curve")
+@dataclass
+class CurveOptions:
+    kernel: str | None = None
+    """t2, t1, diffusion, dls, lifetime, drt, t1-t2, d-t2, or a file with a matrix. Not needed where the file says."""
+    columns: str | None = None
+    """By name or number, axis first: "time,signal", or "1,2+3" for a real and an imaginary part."""
+    unit: str | None = None
+    """The unit of the file's axis, such as ms."""
+    window: Annotated[tuple[float, float] | None, Parameter(allow_leading_hyphen=True)] = None
+    """Fit only this range of the axis."""
+    grid: tuple[float, float] | None = None
+    """The range of the distribution's grid."""
+    bins: int | None = None
+    """The bins of the grid."""
+    sigma: float | None = None
+    """The noise's standard deviation. Estimated by default."""
+    total: float | None = None
+    """The distribution's mass. Fitted by default."""
+    response: Path | None = None
+    """lifetime: the file of the instrument's response."""
+    channel: float | None = None
+    """lifetime: the width of a channel, where the axis counts channels."""
+    angle: float | None = None
+    """dls: the scattering angle in degrees."""
+    wavelength: float | None = None
+    """dls: in nm."""
+    temperature: float | None = None
+    """dls: in kelvin."""
+    viscosity: float | None = None
+    """dls: in mPa s."""
+    refractive_index: float | None = None
+    """dls: of the solvent."""
+    pulses: tuple[float, float] | None = None
+    """diffusion: the pulses' duration and separation in seconds, where the axis is the gradient in T/m."""
+
+
+@Parameter(name="*", group="Table")
+@dataclass
+class TableOptions:
+    label: str | None = None
+    """The column, row or annotation that holds the groups."""
+    labels: Path | None = None
+    """A second file that holds them, matched by sample name; or a CLS file."""
+    features: Literal["rows", "columns"] | None = None
+    """Where the features are, if the labels do not show it."""
+    layer: str | None = None
+    """The layer of an AnnData file; X or raw for those."""
+    log: bool = False
+    """Take logarithms first: of 1 + x if there are zeros."""
+    standardize: Annotated[bool, Parameter(alias="--standardise")] = False
+    """Then give each sample mean 0 and standard deviation 1."""
+
+
+@Parameter(name="*", group="Test")
+@dataclass
+class TestOptions:
+    degree: int = 4
+    """How many scores: 4 by default, and 1 is Wilcoxon's test."""
+    strata: str | None = None
+    """The column of batches or donors to compare within."""
+    replicates: str | None = None
+    """The column of samples or donors whose means are compared."""
+    normalize: Annotated[bool | None, Parameter(negative="--no-normalize")] = None
+    """Divide each sample by its total count. markers does so for raw counts."""
+    jobs: int | None = None
+    """Threads. All cores by default."""

@@ -1,0 +1,66 @@
+"""``entrosieve plan``."""
+
+from pathlib import Path
+
+from .delivery import deliver
+from .options import CurveOptions, Output, Spelling
+
+CANDIDATES = 500
+
+
+def plan(
+    pilot: Path | None = None,
+    /,
+    *,
+    size: int = 8,
+    range: tuple[float, float] | None = None,
+    curve: CurveOptions | None = None,
+    spelling: Spelling | None = None,
+    output: Output | None = None,
+) -> int:
+    """Choose where to measure next time.
+
+    Example: entrosieve plan --kernel t1 --range 1 5000 --size 8
+
+    Example: entrosieve plan echoes.csv --kernel t2 --size 12
+
+    Parameters
+    ----------
+    pilot
+        An earlier measurement. Its axis gives the candidates, and its fit what to expect.
+    size
+        How many points: 8 by default.
+    range
+        Without a pilot, the first and last value that the axis may take.
+    """
+    import numpy as np
+
+    from ..compute.arrays import positive
+    from ..files.records import Curve
+    from ..inverse.invert import invert
+    from ..inverse.plan import plan
+    from ..reports.curves import plan_report
+    from .curve_inputs import kernel_for, kernel_name, read_curves
+
+    options, sources, fit = curve or CurveOptions(), [], None
+    if pilot is not None and range is None:
+        found = read_curves(pilot, options, spelling)
+        name, first = kernel_name(options, found.experiment), found.curves[0]
+        sources.append(f"Read {pilot.name} as {found}")
+        kernel = kernel_for(name, first, options, sources)
+        fit = invert(kernel, first.data, options.sigma, options.total)
+    elif (
+        pilot is not None
+        or options.kernel is None
+        or ((name := kernel_name(options)) != "matrix" and range is None)
+    ):
+        raise ValueError(
+            "give a pilot file, or --kernel with --range FIRST LAST, or --kernel with a matrix file"
+        )
+    else:
+        axis = np.geomspace(*(positive(end, "--range") for end in range or (1, 2)), CANDIDATES)
+        kernel = kernel_for(name, Curve("", axis, axis), options, sources)
+    return deliver(
+        plan_report(plan(kernel, size, fit, options.sigma, options.total), sources, name, fit is not None),
+        output,
+    )

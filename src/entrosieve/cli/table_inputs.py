@@ -1,0 +1,117 @@
+"""From a file and options to a prepared table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+
+from ..compute.arrays import Array
+from ..files.labels import resolve
+from ..files.read import read
+from ..files.records import Samples
+from ..files.tables import position_of
+from ..screening.preparation import holds_counts, logarithms, standardised
+from .options import Spelling, TableOptions, TestOptions
+
+
+class Prepared(NamedTuple):
+    samples: Samples
+    source: str
+    steps: list[str]
+
+    @property
+    def sources(self) -> list[str]:
+        return [self.source, *self.steps]
+
+
+def read_table(
+    path: Path, options: TableOptions, spelling: Spelling | None, annotations: Sequence[str | None] = ()
+) -> Prepared:
+    source: dict[str, Any] = (
+        {"use_raw": options.layer == "raw"} if options.layer in ("X", "raw") else {"layer": options.layer}
+    )
+    named = {
+        "label": options.label,
+        "labels": options.labels,
+        "features": options.features,
+        "annotations": list(filter(None, annotations)),
+    }
+    samples = cast(Samples, read(path, kind="table", **named, **source, **vars(spelling or Spelling())))  # type: ignore[arg-type]
+    (X,), steps = prepared([samples.X], options)
+    return Prepared(replace(samples, X=X), f"Read {path.name} as {samples}", steps)
+
+
+def prepared(tables: list[Any], options: TableOptions) -> tuple[list[Any], list[str]]:
+    """Take the same steps on each table."""
+    steps = []
+    if options.log:
+        tables, kind = logarithms(tables)
+        steps.append(f"Values were replaced by {kind}.")
+    if options.standardize:
+        tables = [standardised(X) for X in tables]
+        steps.append("Each sample was standardised over its features.")
+    return tables, steps
+
+
+def read_like(path: Path, known: Samples, options: TableOptions, spelling: Spelling | None) -> Prepared:
+    """Read a table of new samples, with its features in the order of the known ones."""
+    plain = TableOptions(
+        features="rows" if "features in rows" in known.notes else options.features or "columns",
+        layer=options.layer,
+    )
+    found = read_table(path, plain, spelling, [known.label])
+    ours, theirs = (pd.Series(names, dtype=str) for names in (known.features, found.samples.features))
+    # A repeated name is matched to its namesake in the same order.
+    wanted, present = (
+        pd.MultiIndex.from_arrays([names, names.groupby(names, dropna=False).cumcount()])
+        for names in (ours, theirs)
+    )
+    order = present.get_indexer(wanted)
+    if (order < 0).any():
+        raise ValueError(
+            f"{path.name} lacks {(order < 0).sum():,} of the features, such as {ours[order < 0].iloc[0]!r}"
+        )
+    return found._replace(samples=replace(found.samples, X=found.samples.X[:, order]))
+
+
+def test_arguments(table: Prepared, test: TestOptions, normalize_counts: bool) -> dict[str, Any]:
+    """Return the options of ``screen`` and ``markers``, and add what they do to the table's steps."""
+    samples, arguments = table.samples, dict[str, Any](degree=test.degree, n_jobs=test.jobs)
+    arguments["normalize"] = (
+        normalize_counts and holds_counts(samples.X) if test.normalize is None else test.normalize
+    )
+    if arguments["normalize"]:
+        table.steps.append(
+            "Counts were normalised by each sample's total."
+            + " To keep them raw, add --no-normalize." * (not test.normalize)
+        )
+    for key, sentence in (
+        ("strata", "Ranks and permutations stayed within each {}."),
+        ("replicates", "The means of each {} were compared."),
+    ):
+        if name := getattr(test, key):
+            arguments[key] = samples.annotations[resolve(samples, name)]
+            table.steps.append(sentence.format(name))
+    return arguments
+
+
+def column_of(samples: Samples, name: str | None) -> tuple[str, Array]:
+    """Return the column of numbers with this name or number, or the only one."""
+    names = [str(feature) for feature in samples.features]
+    position = position_of(name, names) if name else 0 if len(names) == 1 else None
+    if position is None and name and name.isdecimal() and 0 < int(name) <= len(names):
+        position = int(name) - 1
+    if position is None:
+        problem = (
+            f"there is no column of numbers called {name!r}"
+            if name
+            else "there are several columns of numbers"
+        )
+        raise ValueError(
+            f"{problem}: choose one of {', '.join(names[:20])}{', ...' * (len(names) > 20)} with --column"
+        )
+    values = samples.X[:, [position]]
+    return names[position], np.ravel(values.toarray() if hasattr(values, "toarray") else values)

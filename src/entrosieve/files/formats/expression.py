@@ -1,0 +1,95 @@
+"""GCT and CLS, and GEO series matrices."""
+
+import numpy as np
+import pandas as pd
+
+from ..delimited import split
+from ..records import Samples
+from ..request import Request
+from ..tables import read_sheet
+
+
+def _transposed(request: Request, rows: list[int], text_columns: int, title: str) -> Samples:
+    """Read a header and rows of features, whose first columns describe them."""
+    kept = set(rows)
+    text = request.text(rows[0], rows[-1] + 1)
+    text.lines[:] = [line if row in kept else "" for row, line in enumerate(text.lines)]
+    sheet = read_sheet(text, leading=text_columns)
+    if sheet.words.shape[1] > text_columns:
+        raise ValueError(
+            f"the column of sample {sheet.words.columns[text_columns]!r} holds words where numbers are expected"
+        )
+    return Samples(title, sheet.values.T, sheet.words.iloc[:, 0].to_numpy(), pd.DataFrame(index=sheet.names))
+
+
+def gct(request: Request) -> Samples | None:
+    """Versions 1.2 and 1.3: a line of sizes, the header, any rows that describe samples, and the features."""
+    top = request.find(r"#1[.,][23]\W*$", within=5)
+    if top is None:
+        return None
+    rows = [row for row in range(top + 1, len(request.lines)) if request.lines[row].strip("\t ,;")]
+    sizes = request.lines[rows[0]].replace(",", " ").replace(";", " ").split() if rows else []
+    if len(sizes) not in (2, 4) or not all(size.isdecimal() for size in sizes) or len(rows) < 3:
+        raise ValueError("a GCT file needs its numbers of rows and columns on line 2, and a table below")
+    features, samples, described, annotated = [*map(int, sizes), 1, 0][:4]
+    table = _transposed(request, [rows[1], *rows[2 + annotated :]], 1 + described, "GCT")
+    if table.X.shape != (samples, features):
+        raise ValueError(
+            f"line 2 promises {features:,} features of {samples:,} samples, but there are {table.X.shape[1]:,} of {table.X.shape[0]:,}"
+        )
+    for row in rows[2 : 2 + annotated]:
+        cells = split(request.lines[row], "\t")
+        table.annotations[cells[0]] = [
+            None if cell in ("", "na", "-666") else cell for cell in cells[1 + described :][:samples]
+        ]
+    return table
+
+
+def read_cls(lines: list[str]) -> list[str]:
+    """Return the labels of a CLS file. Numbers stand for the names of line 2, which words stand for as they appear."""
+    rows = [line.split() for line in lines if line.strip()]
+    if len(rows) < 3 or not rows[1][0].startswith("#") or not rows[0][0].isdecimal():
+        raise ValueError(
+            "a CLS file of groups has a line of counts, a line of names after #, and a line of labels"
+        )
+    names, labels = " ".join(rows[1]).lstrip("#").split(), [label for row in rows[2:] for label in row]
+    seen = list(dict.fromkeys(labels))
+    if len(labels) != int(rows[0][0]) or len(seen) > len(names):
+        raise ValueError(
+            f"it promises {rows[0][0]} labels of {len(names)} classes, but has {len(labels)} of {len(seen)}"
+        )
+    if set(seen) <= set(names):
+        return labels
+    if set(seen) <= {str(k) for k in range(len(names))}:
+        return [names[int(label)] for label in labels]
+    return [names[seen.index(label)] for label in labels]
+
+
+def geo(request: Request) -> Samples | None:
+    """``!Sample_`` rows describe the samples; each "name: value" characteristic becomes an annotation."""
+    if request.find("!(Series|Sample)_", within=10) is None:
+        return None
+    start, stop = request.find("!series_matrix_table_begin"), request.find("!series_matrix_table_end")
+    if start is None or stop is None:
+        raise ValueError("this GEO series matrix has no complete table: is it cut short?")
+    rows = [row for row in range(start + 1, stop) if request.lines[row].strip()]
+    if len(rows) < 2:
+        raise ValueError(
+            "the table of this GEO series matrix is empty, as is usual for sequencing: "
+            "download the series' supplementary file of counts instead"
+        )
+    table = _transposed(request, rows, 1, "GEO series matrix")
+    found: dict[str, np.ndarray] = {}
+    for line in request.lines[:start]:
+        if line.startswith("!Sample_"):
+            title, *cells = split(line, "\t")
+            for sample, cell in enumerate(cells[: len(table.X)]):
+                name, colon, value = cell.partition(":")
+                if not (colon and "characteristics" in title):
+                    name, value = title.removeprefix("!Sample_"), cell
+                if value.strip():
+                    found.setdefault(name.strip(), np.full(len(table.X), None))[sample] = value.strip()
+    for name, values in found.items():
+        if len(set(values)) > 1:
+            table.annotations[name] = values
+    return table

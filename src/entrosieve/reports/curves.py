@@ -1,0 +1,252 @@
+"""Reports of ``invert``, ``select`` and ``plan``."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..inverse.inversion import Inversion
+from ..inverse.plan import Plan
+from ..inverse.selection import STOPS, Selection
+from .report import Plot, Report, Table
+
+MOST_DRAWN = 24  # curves that get figures of their own
+INVERSION = (
+    "The distribution is the evidence-weighted average of non-negative smooth models (squared Gaussian processes) and sums of "
+    "peaks, fitted by least squares. Intervals are 95% credible intervals from their Laplace approximations. "
+)
+SELECTION = "Relevant measurements were chosen by maximum-entropy subset selection (Rebollo-Neira and Plastino 2001) with q = {q:g}."
+
+
+class Fitted(NamedTuple):
+    name: str
+    result: Inversion | Selection
+    cutoffs: tuple[float, ...] = ()
+
+    @property
+    def selection(self) -> Selection:
+        return self.result.selection if isinstance(self.result, Inversion) else self.result
+
+    def relevant(self) -> list[Any]:
+        """Return where on the axis the relevant measurements are."""
+        result = self.result
+        places = np.unravel_index(self.selection.selected % result.data.size, result.data.shape)
+        return (
+            np.column_stack([axis.values[i] for axis, i in zip(result.axes, places, strict=True)])
+            .squeeze(1 if len(places) == 1 else ())
+            .tolist()
+        )
+
+    def shares(self) -> list[dict[str, Any]]:
+        if not self.cutoffs or not isinstance(self.result, Inversion):
+            return []
+        edges = [None, *sorted(self.cutoffs), None]
+        return [{"from": a, "to": b} | self.result.share(a, b)._asdict() for a, b in pairwise(edges)]
+
+    def record(self) -> dict[str, Any]:
+        result, noise = self.result, np.ravel(self.result.sigma)
+        record = {
+            "name": self.name,
+            "total": result.total,
+            "log_mean": result.log_mean,
+            "unit": result.grids[0].unit,
+        }
+        record |= {"noise": np.median(noise[~np.isinf(noise)]), "points": int(result.used.sum())} | dict(
+            result.parameters
+        )
+        record |= {
+            "selected": self.selection.selected,
+            "selected_at": self.relevant(),
+            "stop": self.selection.stop,
+        }
+        if isinstance(result, Inversion):
+            for name, (value, low, high) in result.statistics().items():
+                record |= {name: value, f"{name}_low": low, f"{name}_high": high}
+            record |= {
+                "has_signal": result.has_signal,
+                "peaks": result.peaks().to_dict("records"),
+                "warnings": result.warnings,
+            }
+            record |= {"shares": self.shares()} if self.cutoffs else {}
+        else:
+            record["multipliers"] = result.multipliers
+        return record | {"grid": result.grid, "distribution": result.distribution}
+
+    def finding(self) -> str:
+        result, grid = self.result, self.result.grids[0]
+        mean = (
+            f" The log mean {grid.name} is {result.log_mean:.3g} {grid.unit}".rstrip() + "."
+            if np.isfinite(result.log_mean)
+            else ""
+        )
+        if not isinstance(result, Inversion):
+            return f"{result.selected.size} of {result.data.size:,} measurements carry all the information: {STOPS[result.stop]}.{mean}"
+        if not result.has_signal:
+            return "There is no signal: no distribution was found."
+        peaks = result.peaks()
+        places = [
+            f"{peak.position:.3g} {grid.unit}".rstrip() + f" ({peak.share:.0%})"
+            for peak in peaks.itertuples()
+        ]
+        count = {0: "No peak is certain", 1: "There is one peak"}.get(
+            len(peaks), f"There are {len(peaks)} peaks"
+        )
+        return f"{count}{f', at {grid.name} ' if places else ''}{', '.join(places)}.{mean}"
+
+    def text(self) -> str:
+        lines = [str(self.result)]
+        for share in self.shares():
+            span = " ".join(
+                f"{word} {share[key]:g}"
+                for key, word in (("from", "above"), ("to", "below"))
+                if share[key] is not None
+            )
+            lines.append(f"share {span}: {share['value']:.3f} ({share['low']:.3f} to {share['high']:.3f})")
+        places = ", ".join(
+            f"{x:.4g}" if np.ndim(x) == 0 else "({:.3g}, {:.3g})".format(*x) for x in self.relevant()[:12]
+        )
+        more = ", ..." if self.selection.selected.size > 12 else ""
+        return "\n".join(
+            lines + [f"relevant measurements at {self.result.axes[0].label} {places}{more}"] * bool(places)
+        )
+
+    def plots(self, tag: str = "") -> list[Plot]:
+        section, band = (
+            self.name if tag else "",
+            " with its 95% band" * (isinstance(self.result, Inversion) and len(self.result.grids) == 1),
+        )
+        return [
+            Plot(f"distribution{tag}", f"The distribution{band}.", self.result.plot, section=section),
+            Plot(
+                f"fit{tag}",
+                "The data and the fit. Circles mark the relevant measurements, in the order chosen.",
+                self.result.plot_fit,
+                section=section,
+            ),
+            Plot(
+                f"residuals{tag}",
+                "The residuals: they should scatter about zero without a pattern.",
+                self.result.plot_residuals,
+                (6.4, 2.6),
+                section,
+            ),
+        ]
+
+
+def curves_report(fits: list[Fitted], sources: list[str], failures: list[str], kernel: str) -> Report:
+    """Report one curve in full, or many with an overlay and a summary table."""
+    first, several = fits[0].result, len(fits) > 1
+    inverted = isinstance(first, Inversion)
+
+    def stacked(frame: Callable[[Fitted], pd.DataFrame]) -> Callable[[], pd.DataFrame]:
+        return lambda: pd.concat(
+            [frame(fit) for fit in fits], keys=[fit.name for fit in fits], names=["curve"]
+        ).reset_index(0)
+
+    def summary() -> pd.DataFrame:
+        records = (fit.record() for fit in fits)
+        return pd.DataFrame(
+            [
+                {k: v for k, v in r.items() if np.isscalar(v) and k != "stop"}
+                | {"relevant": len(r["selected"])}
+                for r in records
+            ]
+        )
+
+    def relevant(fit: Fitted) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"index": fit.selection.selected, "at": fit.relevant(), "multiplier": fit.selection.multipliers}
+        )
+
+    tables = [Table("summary", summary, "Summary")]
+    tables += [Table("peaks", stacked(lambda fit: fit.result.peaks()), "Peaks")] * inverted  # type: ignore[union-attr]
+    tables += [Table("selected", stacked(relevant), "" if several else "Relevant measurements")]
+    tables += [
+        Table("distribution", stacked(lambda fit: fit.result.to_frame())),
+        Table("fit", stacked(lambda fit: fit.result.fit_frame())),
+    ]
+    plots = [] if several else fits[0].plots()
+    if several:
+        plots = [Plot("overlay", "The distributions of all curves.", partial(_overlay, fits), (9.0, 4.2))]
+        plots += [plot for k, fit in enumerate(fits[:MOST_DRAWN], 1) for plot in fit.plots(f"-{k}")]
+    grid = first.grids[0]
+    methods = (
+        f"The {kernel} kernel was used on {first.distribution.size:,} bins, with {grid.label} from {grid.values.min():.3g} to "
+        f"{grid.values.max():.3g}{' for the first curve' * several}. {INVERSION * inverted}{SELECTION.format(q=fits[0].selection.q)}"
+    )
+    findings = [f"{fit.name}: " * several + fit.finding() for fit in fits[:12]]
+    warnings = [
+        f"{fit.name}: " * several + warning for fit in fits for warning in getattr(fit.result, "warnings", ())
+    ]
+    return Report(
+        title=f"{len(fits)} curves" if several else fits[0].name,
+        findings=[_overall(fits), *findings] if several else findings,
+        sources=sources,
+        text="\n\n".join(f"{fit.name}\n" * several + fit.text() for fit in fits),
+        data=lambda: {"curves": [fit.record() for fit in fits], "kernel": kernel},
+        methods=methods,
+        papers=("measurements",),
+        warnings=warnings[:30],
+        failures=failures,
+        tables=tables,
+        plots=plots,
+    )
+
+
+def _overall(fits: list[Fitted]) -> str:
+    grid = fits[0].result.grids[0]
+    means = [
+        fit.result.log_mean
+        for fit in fits
+        if np.isfinite(fit.result.log_mean) and fit.result.grids[0].label == grid.label
+    ]
+    empty = sum(not fit.result.total for fit in fits)
+    span = (
+        f" The log mean {grid.name} runs from {min(means):.3g} to {max(means):.3g} {grid.unit}".rstrip() + "."
+        if len(means) > 1
+        else ""
+    )
+    return f"{len(fits)} curves were fitted{f', of which {empty} have no signal' if empty else ''}.{span}"
+
+
+def _overlay(fits: list[Fitted], ax: Any) -> None:
+    from ..plots.curves import draw_overlay
+
+    draw_overlay(
+        ax,
+        [
+            (
+                fit.name,
+                fit.result.grids[0],
+                fit.result.distribution.reshape(fit.result.grid.size, -1).sum(axis=1),
+            )
+            for fit in fits
+        ],
+    )
+
+
+def plan_report(plan: Plan, sources: list[str], kernel: str, piloted: bool) -> Report:
+    useful = int(np.count_nonzero(plan.gains > 0.01))
+    return Report(
+        title="Where to measure",
+        findings=[
+            f"These {plan.selected.size} points leave {plan.error[-1]:.0%} of the error before any measurement; every candidate together would leave {plan.least_error:.0%}.",
+            f"{useful} of them each lower it by more than one point.",
+        ],
+        sources=sources,
+        text=str(plan),
+        data=lambda: {
+            "selected": plan.selected,
+            "positions": plan.positions,
+            "error": plan.error,
+            "gains": plan.gains,
+            "least_error": plan.least_error,
+        },
+        methods=f"Points for the {kernel} kernel were chosen by Bayesian A-optimal design, under a Gaussian prior{' shaped by a pilot fit' * piloted}.",
+        papers=("measurements",),
+        tables=[Table("plan", plan.to_frame, "Points, most useful first")],
+        plots=[Plot("plan", "What each added point buys.", plan.plot)],
+    )

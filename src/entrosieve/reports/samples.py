@@ -1,0 +1,258 @@
+"""Reports of ``screen``, ``markers``, ``classify``, ``compare`` and ``density``."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from .report import Plot, Report, Table
+
+if TYPE_CHECKING:
+    from ..densities.comparison import Comparison
+    from ..densities.fitted import Density
+    from ..estimators.assessment import Assessment
+    from ..screening.marker_table import Markers
+    from ..screening.screening import Screening
+
+TEST = (
+    "Each feature's mid-ranks were turned into {degree} orthonormal scores, and its importance is the sum of their squared "
+    "correlations with the group (Mukhopadhyay, Parzen and Lahiri 2012). P-values are from the smallest weighted p-value of the "
+    "nested sums, calibrated to the permutation null, and q-values are Benjamini and Hochberg's. {steps}"
+)
+SAMPLES = ("samples",)
+
+
+def _methods(degree: int, steps: list[str]) -> str:
+    return TEST.format(degree=degree, steps=" ".join(steps)).rstrip()
+
+
+def screening_report(result: "Screening", title: str, sources: list[str], steps: list[str]) -> Report:
+    def table() -> pd.DataFrame:
+        return result.to_frame().iloc[result.ranking].reset_index(names="name")
+
+    sure, best = result.qvalue <= 0.05, result.ranking[0]
+    kinds = ", ".join(f"{count:,} {word}" for word, count in Counter(result.difference[sure]).most_common())
+    findings = [
+        f"{sure.sum():,} of {sure.size:,} features differ between the groups at a false discovery rate of 5%."
+    ]
+    if sure.any():
+        findings.append(
+            f"In {result.groups[1]}: {kinds}."
+            if result.groups.size == 2
+            else f"In the group that stands out: {kinds}."
+        )
+        findings.append(
+            f"The highest score is that of {result.features[best]}, and the ranking's largest gap is after {result.gap}."
+        )
+    shown = min(max(30, result.gap + 3), sure.size)
+    return Report(
+        title,
+        findings,
+        sources,
+        str(result),
+        lambda: {
+            "features": table().to_dict("records"),
+            "gap": result.gap,
+            "groups": result.groups,
+            "sizes": result.sizes,
+            "unlabelled": result.unlabelled,
+        },
+        _methods(result.components.shape[1], [*steps, *result.notes]),
+        SAMPLES,
+        tables=[Table("features", table, "Features, highest score first")],
+        plots=[
+            Plot(
+                "ranking",
+                "The highest scores, split by the kind of difference.",
+                result.plot,
+                (6.4, 1.4 + 0.17 * shown),
+            ),
+            Plot(
+                "comparisons",
+                "How the top features differ: above 1, the group is over-represented at that quantile.",
+                result.plot_comparisons,
+                (7.0, 5.2),
+            ),
+        ],
+    )
+
+
+def markers_report(result: "Markers", title: str, sources: list[str], steps: list[str]) -> Report:
+    def table() -> pd.DataFrame:
+        return result.to_frame().rename(columns={"feature": "name"})
+
+    def data() -> dict[str, Any]:
+        groups = [
+            {"name": name, "features": rows.drop(columns="group").to_dict("records")}
+            for name, rows in table().groupby("group", sort=False)
+        ]
+        return {
+            "groups": groups,
+            "reference": result.reference,
+            "unlabelled": result.unlabelled,
+            "notes": result.notes,
+        }
+
+    lines = str(result).split("\n")
+    count, against = (
+        int((result.qvalue <= 0.05).any(axis=0).sum()),
+        "the rest" if result.reference is None else result.reference,
+    )
+    rows = min(result.groups.size, 20)
+    return Report(
+        title,
+        [
+            f"{count:,} of {result.features.size:,} features set a group apart from {against} at a false discovery rate of 5%.",
+            *lines[1:13],
+        ],
+        sources,
+        str(result),
+        data,
+        _methods(result.components.shape[-1], [*steps, *result.notes]),
+        SAMPLES,
+        tables=[
+            Table("markers", table),
+            Table(
+                "top",
+                lambda: table().groupby("group", sort=False).head(100),
+                "The top 100 of each group; markers.csv has all",
+            ),
+        ],
+        plots=[
+            Plot(
+                "markers",
+                "The top markers. Colour is the AUC and size the share expressing.",
+                result.plot,
+                (max(9.0, 2.5 + 0.7 * rows), 2.4 + 0.3 * rows),
+            )
+        ],
+    )
+
+
+def classification_report(
+    found: "Assessment", predictions: pd.DataFrame | None, title: str, sources: list[str], steps: list[str]
+) -> Report:
+    from ..plots.features import draw_confusion, draw_importances
+
+    features, classes = found.features, found.model.classes_
+    findings = [
+        f"The cross-validated error is {found.error:.1%}, against {found.chance:.1%} for always naming the largest group.",
+        f"The log loss is {found.log_loss:.3f}.",
+    ]
+    tables = [
+        Table("features", lambda: features, "Features behind the decisions"),
+        Table("held-out", lambda: found.held_out),
+    ]
+    text = [
+        *findings,
+        features.head(10).to_string(index=False, float_format="{:.3f}".format)
+        if len(features)
+        else "No feature helps.",
+    ]
+    data = {
+        "error": found.error,
+        "log_loss": found.log_loss,
+        "chance_error": found.chance,
+        "folds": found.folds,
+        "classes": classes,
+    }
+    if predictions is not None:
+        tables.insert(0, Table("predictions", lambda: predictions, "Predictions"))
+        text.append(predictions.to_string(index=False, float_format="{:.3f}".format, max_rows=60))
+        data["predictions"] = predictions.to_dict("records")
+    return Report(
+        title,
+        findings,
+        sources,
+        "\n".join(text),
+        lambda: data | {"features": features.to_dict("records")},
+        "The classifier is penalised logistic regression on orthonormal scores of each feature's mid-ranks (Mukhopadhyay, Parzen "
+        f"and Lahiri 2012). It was assessed by stratified {found.folds}-fold cross-validation, with ranks, selection and calibration "
+        f"inside each fold. {' '.join(steps)}".rstrip(),
+        SAMPLES,
+        tables=tables,
+        plots=[
+            Plot(
+                "confusion",
+                "Held-out samples by their true and predicted group.",
+                lambda ax: draw_confusion(ax, classes, found.confusion),
+                (6.4, 4.6),
+            ),
+            Plot(
+                "features",
+                "The features that weigh most.",
+                lambda ax: draw_importances(ax, features.head(20)),
+                (6.4, 4.6),
+            ),
+        ],
+    )
+
+
+def comparison_report(result: "Comparison", names: tuple[str, str], sources: list[str]) -> Report:
+    sentence = result.describe(*names)
+    fields = "degree multipliers log_partition kullback_leibler pvalue log10_pvalue difference sizes"
+    return Report(
+        f"{names[0]} against {names[1]}",
+        [sentence],
+        sources,
+        "\n".join([sentence, *str(result).split("\n")[1:]]),
+        lambda: {name: getattr(result, name) for name in fields.split()} | {"sentence": sentence},
+        f"The comparison density is a maximum-entropy model of degree {result.degree} on Legendre scores of the ranks (Mukhopadhyay, "
+        "Parzen and Lahiri 2012). The p-value is from the smallest weighted p-value of the nested sums of squared scores.",
+        SAMPLES,
+        tables=[
+            Table(
+                "path",
+                lambda: pd.DataFrame(
+                    {
+                        "degree": np.arange(result.log_partition.size) + 1,
+                        "log_partition": result.log_partition,
+                    }
+                ),
+                "log Z by degree",
+            ),
+            Table("comparison", result.to_frame),
+        ],
+        plots=[
+            Plot(
+                "comparison",
+                f"The comparison density with its 95% band. Above 1, {names[0]} is over-represented.",
+                result.plot,
+            )
+        ],
+    )
+
+
+def density_report(result: "Density", name: str, sources: list[str]) -> Report:
+    levels = np.array([0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99])
+    modes, quantiles = result.modes(), result.ppf(levels)
+    facts = {
+        "name": name,
+        "size": result.size,
+        "discrete": result.discrete,
+        "modes": modes,
+        "entropy": result.entropy(),
+    }
+    return Report(
+        f"The distribution of {name}",
+        [
+            f"{name} has {'one mode' if modes.size == 1 else f'{modes.size} modes'}, at {', '.join(f'{mode:.4g}' for mode in modes)}.",
+            f"Half of it lies between {quantiles[2]:.4g} and {quantiles[4]:.4g}, and the median is {quantiles[3]:.4g}.",
+        ],
+        sources,
+        str(result),
+        lambda: (
+            facts
+            | {"quantiles": dict(zip(levels, quantiles, strict=True))}
+            | result.to_frame().to_dict("list")
+        ),
+        "The estimate is a parametric base times a maximum-entropy comparison density (Neyman's model, as in Mukhopadhyay, Parzen "
+        "and Lahiri 2012), averaged over bases and degrees by penalised likelihood.",
+        SAMPLES,
+        tables=[
+            Table("quantiles", lambda: pd.DataFrame({"level": levels, "quantile": quantiles}), "Quantiles"),
+            Table("density", result.to_frame),
+        ],
+        plots=[Plot("density", "The estimate over the sample's histogram.", result.plot)],
+    )
