@@ -11,8 +11,11 @@ from .estimators.selector import ScoreSelector as ScoreSelector
 from .estimators.selector import score_func as score_func
 from .estimators.transformer import ScoreTransformer as ScoreTransformer
 from .files.read import read as read
+from .inverse.batch import Batch as Batch
 from .inverse.inversion import Inversion as Inversion
 from .inverse.invert import invert as invert
+from .inverse.joint import JointSelection as JointSelection
+from .inverse.joint import select_jointly as select_jointly
 from .inverse.plan import Plan as Plan
 from .inverse.plan import plan as plan
 from .inverse.select import select as select

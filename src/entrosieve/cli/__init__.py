@@ -32,6 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     ARGUMENTS.set(words)
     try:
         return app(words) or 0
+    except KeyboardInterrupt:
+        return 130
     except BrokenPipeError:
         return 1
     except (ImportError, MemoryError, OSError, ValueError) as error:

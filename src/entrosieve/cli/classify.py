@@ -36,12 +36,15 @@ def classify(
     from ..compute.blocks import thread_count
     from ..estimators.assessment import assess, prediction_table
     from ..reports.samples import classification_report
+    from ..screening.preparation import in_memory
     from .table_inputs import prepared, read_like, read_table
 
     options = table or TableOptions()
     known = read_table(file, replace(options, log=False, standardize=False), spelling)
     new = None if predict is None else read_like(predict, known.samples, options, spelling)
-    (X, *others), steps = prepared([known.samples.X] + ([] if new is None else [new.samples.X]), options)
+    (X, *others), steps = prepared(
+        [in_memory(known.samples.X)] + ([] if new is None else [new.samples.X]), options
+    )
     found = assess(
         X, known.samples.labels, known.samples.names, known.samples.features, folds, thread_count(jobs)
     )

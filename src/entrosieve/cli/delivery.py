@@ -2,8 +2,9 @@
 
 import shlex
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .options import Output
 
@@ -32,6 +33,13 @@ def deliver(report: "Report", output: Output | None) -> int:
             file=sys.stderr if output.json else sys.stdout,
         )
     return int(bool(report.failures))
+
+
+def scheduler_at(address: str | None) -> AbstractContextManager[Any]:
+    """Return a context in which Dask runs on the scheduler at this address, if there is one."""
+    from ..compute.extras import require
+
+    return nullcontext() if address is None else require("distributed", "dask").Client(address, timeout=15)
 
 
 def explain(error: Exception) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from .delivery import deliver
-from .options import CurveOptions, Output, Spelling
+from .options import CurveOptions, Output, Spelling, StackOptions
 
 BASELINES: dict[str, bool | Literal["auto"]] = {"auto": "auto", "yes": True, "no": False}
 
@@ -15,6 +15,7 @@ def invert(
     baseline: Literal["auto", "yes", "no"] = "auto",
     cutoff: list[float] | None = None,
     curve: CurveOptions | None = None,
+    stack: StackOptions | None = None,
     spelling: Spelling | None = None,
     output: Output | None = None,
 ) -> int:
@@ -22,19 +23,21 @@ def invert(
 
     Example: entrosieve invert echoes.csv --kernel t2 --out results
 
+    Example: entrosieve invert image.npy --kernel t2 --spacing 10 --cutoff 40 --out results
+
     Example: entrosieve invert decay.txt --response irf.txt
 
     Parameters
     ----------
     files
-        One or more files of curves.
+        One or more files of curves, or one stack.
     baseline
         Fit a constant offset. By default, only where the data call for it.
     cutoff
         Report the shares of the mass on each side of this position. May be repeated.
     """
     from ..inverse.invert import invert
-    from .curve_inputs import fit_files
+    from .stack_inputs import fit_inputs
 
     job = partial(invert, baseline=BASELINES[baseline])
-    return deliver(fit_files(files, curve or CurveOptions(), spelling, job, cutoff or ()), output)
+    return deliver(fit_inputs(files, job, cutoff or (), curve, stack, spelling, output), output)

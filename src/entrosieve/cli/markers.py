@@ -1,9 +1,8 @@
 """``entrosieve markers``."""
 
-from dataclasses import replace
 from pathlib import Path
 
-from .delivery import deliver
+from .delivery import deliver, scheduler_at
 from .options import Output, Spelling, TableOptions, TestOptions
 
 
@@ -35,11 +34,12 @@ def markers(
     from .table_inputs import read_table, test_arguments
 
     test = test or TestOptions()
-    found = read_table(file, table or TableOptions(), spelling, (test.strata, test.replicates))
-    result = markers(found.samples.X, found.samples.labels, reference, **test_arguments(found, test, True))
+    found = read_table(
+        file, table or TableOptions(), spelling, (test.strata, test.replicates), bool(test.scheduler)
+    )
+    with scheduler_at(test.scheduler):
+        result = markers(found.samples, found.samples.labels, reference, **test_arguments(found, test, True))
     return deliver(
-        markers_report(
-            replace(result, features=found.samples.features), file.name, found.sources, found.steps
-        ),
+        markers_report(result, file.name, found.sources, found.steps),
         output,
     )

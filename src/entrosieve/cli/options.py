@@ -62,6 +62,21 @@ class CurveOptions:
     """diffusion: the pulses' duration and separation in seconds, where the axis is the gradient in T/m."""
 
 
+@Parameter(name="*", group="Stack")
+@dataclass
+class StackOptions:
+    axis: Path | None = None
+    """A file with the axis of a .npy or Zarr stack, whose last dimension runs over it."""
+    spacing: float | None = None
+    """Or the axis' even step, which is also its first value."""
+    mask: Path | None = None
+    """A .npy file that is not zero for the curves to fit."""
+    jobs: int | None = None
+    """Threads. All cores by default."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler to run on."""
+
+
 @Parameter(name="*", group="Table")
 @dataclass
 class TableOptions:
@@ -92,3 +107,5 @@ class TestOptions:
     """Divide each sample by its total count. markers does so for raw counts."""
     jobs: int | None = None
     """Threads. All cores by default."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler to run on."""

@@ -1,10 +1,9 @@
 """``entrosieve screen``."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from .delivery import deliver
+from .delivery import deliver, scheduler_at
 from .options import Output, Spelling, TableOptions, TestOptions
 
 
@@ -36,11 +35,14 @@ def screen(
     from .table_inputs import read_table, test_arguments
 
     test = test or TestOptions()
-    found = read_table(file, table or TableOptions(), spelling, (test.strata, test.replicates))
-    result = screen(found.samples.X, found.samples.labels, basis=basis, **test_arguments(found, test, False))
+    found = read_table(
+        file, table or TableOptions(), spelling, (test.strata, test.replicates), bool(test.scheduler)
+    )
+    with scheduler_at(test.scheduler):
+        result = screen(
+            found.samples, found.samples.labels, basis=basis, **test_arguments(found, test, False)
+        )
     return deliver(
-        screening_report(
-            replace(result, features=found.samples.features), file.name, found.sources, found.steps
-        ),
+        screening_report(result, file.name, found.sources, found.steps),
         output,
     )

@@ -6,7 +6,7 @@ from typing import Literal
 
 from .delivery import deliver
 from .invert import BASELINES
-from .options import CurveOptions, Output, Spelling
+from .options import CurveOptions, Output, Spelling, StackOptions
 
 
 def select(
@@ -17,6 +17,7 @@ def select(
     signed: bool = False,
     baseline: Literal["auto", "yes", "no"] = "no",
     curve: CurveOptions | None = None,
+    stack: StackOptions | None = None,
     spelling: Spelling | None = None,
     output: Output | None = None,
 ) -> int:
@@ -29,7 +30,7 @@ def select(
     Parameters
     ----------
     files
-        One or more files of curves.
+        One or more files of curves, or one stack.
     q
         The entropic index in (0, 1]: 0.5 by default, and 1 is Shannon's.
     size
@@ -42,7 +43,7 @@ def select(
         Fit a constant offset. By default, no.
     """
     from ..inverse.select import select
-    from .curve_inputs import fit_files
+    from .stack_inputs import fit_inputs
 
     job = partial(select, q=q, signed=signed, size=size, tolerance=tolerance, baseline=BASELINES[baseline])
-    return deliver(fit_files(files, curve or CurveOptions(), spelling, job), output)
+    return deliver(fit_inputs(files, job, (), curve, stack, spelling, output), output)

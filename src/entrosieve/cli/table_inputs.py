@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ..compute.arrays import Array
+from ..compute.cluster import is_dask
+from ..compute.extras import require
 from ..files.labels import resolve
 from ..files.read import read
 from ..files.records import Samples
 from ..files.tables import position_of
-from ..screening.preparation import holds_counts, logarithms, standardised
+from ..screening.preparation import holds_counts, in_memory, logarithms, standardised
 from .options import Spelling, TableOptions, TestOptions
 
 
@@ -28,7 +30,11 @@ class Prepared(NamedTuple):
 
 
 def read_table(
-    path: Path, options: TableOptions, spelling: Spelling | None, annotations: Sequence[str | None] = ()
+    path: Path,
+    options: TableOptions,
+    spelling: Spelling | None,
+    annotations: Sequence[str | None] = (),
+    lazy: bool = False,
 ) -> Prepared:
     source: dict[str, Any] = (
         {"use_raw": options.layer == "raw"} if options.layer in ("X", "raw") else {"layer": options.layer}
@@ -39,14 +45,20 @@ def read_table(
         "features": options.features,
         "annotations": list(filter(None, annotations)),
     }
-    samples = cast(Samples, read(path, kind="table", **named, **source, **vars(spelling or Spelling())))  # type: ignore[arg-type]
+    samples = cast(
+        Samples, read(path, kind="table", lazy=lazy, **named, **source, **vars(spelling or Spelling()))
+    )  # type: ignore[arg-type]
     (X,), steps = prepared([samples.X], options)
+    if lazy and not is_dask(X):
+        X = require("dask.array", "dask").from_array(X, ("auto", -1), asarray=False, name=False)
     return Prepared(replace(samples, X=X), f"Read {path.name} as {samples}", steps)
 
 
 def prepared(tables: list[Any], options: TableOptions) -> tuple[list[Any], list[str]]:
     """Take the same steps on each table."""
     steps = []
+    if options.log or options.standardize:
+        tables = list(map(in_memory, tables))
     if options.log:
         tables, kind = logarithms(tables)
         steps.append(f"Values were replaced by {kind}.")
@@ -74,7 +86,7 @@ def read_like(path: Path, known: Samples, options: TableOptions, spelling: Spell
         raise ValueError(
             f"{path.name} lacks {(order < 0).sum():,} of the features, such as {ours[order < 0].iloc[0]!r}"
         )
-    return found._replace(samples=replace(found.samples, X=found.samples.X[:, order]))
+    return found._replace(samples=replace(found.samples, X=in_memory(found.samples.X)[:, order]))
 
 
 def test_arguments(table: Prepared, test: TestOptions, normalize_counts: bool) -> dict[str, Any]:
@@ -113,5 +125,5 @@ def column_of(samples: Samples, name: str | None) -> tuple[str, Array]:
         raise ValueError(
             f"{problem}: choose one of {', '.join(names[:20])}{', ...' * (len(names) > 20)} with --column"
         )
-    values = samples.X[:, [position]]
+    values = in_memory(samples.X)[:, [position]]
     return names[position], np.ravel(values.toarray() if hasattr(values, "toarray") else values)

@@ -76,7 +76,7 @@ def _runs(text: Delimited) -> list[list[int]]:
     for row, line in enumerate(text.lines):
         if only_numbers(line) and (runs[-1] or _first_number(text, text.cells(row)) >= 0):
             runs[-1].append(row)
-        elif not text.is_blank(row) and not line.lstrip().startswith("#"):
+        elif not text.is_blank(row) and not text.is_comment(row):
             cells = [cell for cell in text.cells(row) if cell][lead:]
             numeric = [text.is_number(cell) for cell in cells if cell not in MISSING]
             if cells and text.is_number(cells[0]) and 2 * sum(numeric) >= len(numeric):
@@ -137,7 +137,7 @@ def _data_rows(text: Delimited) -> list[int]:
 
 def _looks_like_data(text: Delimited, row: int, like: int) -> bool:
     cells = [cell for cell in text.cells(row) if cell]
-    if not cells or re.match(r"#|total|sum|mean|average|.*:$", cells[0], re.IGNORECASE):
+    if not cells or text.is_comment(row) or re.match(r"total|sum|mean|average|.*:$", cells[0], re.IGNORECASE):
         return False
     fractions = any(text.is_number(cell) and not cell.isdigit() for cell in cells)
     return _width(text, row) == _width(text, like) and (
@@ -188,7 +188,11 @@ def numeric_block(text: Delimited) -> Block:
             numbers = column.to_numpy(float)
         else:
             numbers, words = text.numbers(column)
-            if len(words) and np.isnan(numbers).all():
+            if (
+                len(words)
+                and np.isnan(numbers).all()
+                and not words.str.fullmatch(r"[-+]?[\d.,]+ ?[^\W\d]{1,4}").all()
+            ):
                 notes.append(f"column {title} is text and was passed over")
                 continue
             if len(words):

@@ -93,6 +93,10 @@ class Delimited:
     def is_blank(self, row: int) -> bool:
         return not self.lines[row].strip(self.separator + ' \t"\x1a')
 
+    def is_comment(self, row: int) -> bool:
+        """Say whether a line begins with #, and not as a spreadsheet's error does."""
+        return re.match(r"\s*#(?!N/A|[A-Z/0]+[!?]|##+[,;\t])", self.lines[row]) is not None
+
     def frame(self, rows: Sequence[int], width: int, text_columns: Sequence[int] = ()) -> pd.DataFrame:
         """Parse these rows. The index is each row's number in the file, from 1."""
         lines = [self.lines[row] for row in rows]
@@ -125,7 +129,9 @@ class Delimited:
     def numbers(self, column: pd.Series) -> tuple[Array, pd.Series]:
         """Return a column that did not parse as numbers, and the words that stand in their way."""
         text = column.astype("string").str.strip()
-        text = text.mask(text.isin(MISSING))
+        text = text.mask(text.isin(MISSING)).str.replace(
+            r"(?<=\d)[ '\N{NARROW NO-BREAK SPACE}](?=\d{3}\b)", "", regex=True
+        )
         if self.decimal == ".":
             plain = text.mask(
                 text.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?").fillna(False),

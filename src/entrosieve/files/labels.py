@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -172,6 +173,7 @@ def _tidied(column: pd.Series) -> tuple[Array, list[str]]:
     if numbers.count() == column.count():
         whole = (numbers.dropna() % 1 == 0).all()
         return np.array([None if n != n else int(n) if whole else n for n in numbers], object), []
+    column = column.map(lambda word: unicodedata.normalize("NFKC", str(word)).rstrip("."), na_action="ignore")
     usual: dict[str, str] = {}
     for word in column.dropna().astype(str).value_counts().index:
         if len(word) > 2 and word in (word.lower(), word.upper(), word.capitalize(), word.title()):

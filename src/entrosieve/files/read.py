@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -49,6 +49,7 @@ def read(
     annotations: Sequence[str] = (),
     layer: str | None = None,
     use_raw: bool | None = None,
+    lazy: bool = False,
     sheet: str | None = None,
     decimal: str | None = None,
 ) -> Measurement | Samples:
@@ -72,6 +73,8 @@ def read(
         More columns that are not features, such as a batch number.
     layer, use_raw
         For AnnData, as in scanpy.
+    lazy
+        Return an AnnData file's matrix as a Dask array. Without it, a large one stays on disk.
     sheet, decimal
         A workbook's sheet, and the decimal mark, where the file leaves them open.
     """
@@ -98,7 +101,7 @@ def read(
         if kind != "table" and (found := _curves(request, sure=kind == "curves")):
             return found
         wanted = [name for name in (label, *annotations) if name]
-        samples = _table(request, wanted, features, table, layer, use_raw)
+        samples = _table(request, wanted, features, table, layer, use_raw, lazy)
         if (
             table is None
             and samples.format == "GCT"
@@ -139,16 +142,17 @@ def _table(
     request: Request,
     wanted: list[str],
     features: str | None,
-    labels: object,
+    labels: Any,
     layer: str | None,
     use_raw: bool | None,
+    lazy: bool,
 ) -> Samples:
     path, ending = request.path, suffix(request.path)
     if path.is_dir() or ending in (".h5ad", ".h5", ".mtx"):
         from .formats import cells
 
         if ending in (".h5ad", ".zarr"):
-            return cells.h5ad(path, layer, use_raw)
+            return cells.anndata_file(path, layer, use_raw, lazy)
         return (
             cells.tenx_h5(path)
             if ending == ".h5"

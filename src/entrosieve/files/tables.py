@@ -71,6 +71,8 @@ def _layout(text: Delimited, wanted: Sequence[str], headed: bool) -> tuple[list[
         if first < len(top) and is_wide(top[max(first - 1, 0)])
         else min(first, len(top) - 1)
     )
+    while usual == 1 and at and re.match(r"(?i)#[A-Z]|n/?a$|nan$|.*\d[.,]\d", top[at][0]):
+        at -= 1  # in a lone column, a spoilt first value is no header
     if named and at not in named and named[0] <= first:
         at = [k for k in named if k <= first][-1]
     header = top[at]
@@ -95,12 +97,20 @@ def _layout(text: Delimited, wanted: Sequence[str], headed: bool) -> tuple[list[
         and not any(map(text.is_number, cells))
     ):
         end -= 1
+    while end > 2 and re.match(
+        r'(?i)[\s",;]*((grand )?totals?|sum|mean|average)["\s]*[,;\t|]', text.lines[body[end - 1]]
+    ):
+        end -= 1
     body = [row for row in body[:end] if text.lines[row] != text.lines[rows[at]] or rows[at] == row]
-    body = [row for row in body if not (text.lines[row].startswith("#") and not is_data(text.cells(row)))]
+    body = [row for row in body if not (text.is_comment(row) and not is_data(text.cells(row)))]
     if not body:
         raise ValueError("the table is empty: it has no rows below its header")
     _refuse_ragged(text, body, max(i for i, name in enumerate(header) if name) + 1)
-    return header, body, [f"{whole - len(body)} lines of notes were passed over"] * (whole > len(body))
+    return (
+        header,
+        body,
+        [f"{whole - len(body)} lines of notes or totals were passed over"] * (whole > len(body)),
+    )
 
 
 def _refuse_ragged(text: Delimited, body: list[int], width: int) -> None:
@@ -109,7 +119,7 @@ def _refuse_ragged(text: Delimited, body: list[int], width: int) -> None:
         count = len(text.cells(row)) if text.separator == " " else line.count(text.separator) + 1
         if count < width:
             raise ValueError(
-                f"row {row + 1} has {count:,} cells, but the header has {width:,}: is the file cut short?"
+                f"row {row + 1} has {count:,} cells, but the header has {width:,}: is the file cut short, or a line broken?"
             )
 
 

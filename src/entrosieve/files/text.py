@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import warnings
 import zlib
 from pathlib import Path
 
@@ -49,10 +50,11 @@ def _sheet_lines(path: Path, name: str | None) -> list[str]:
         book = CalamineWorkbook.from_path(path)
         if name is not None and name not in book.sheet_names:
             raise ValueError(f"there is no sheet {name!r}; the sheets are: {', '.join(book.sheet_names)}")
-        sheets = {
-            n: book.get_sheet_by_name(n).to_python(skip_empty_area=False)
-            for n in ([name] if name else book.sheet_names)
-        }
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about merged cells
+            sheets = {
+                n: book.get_sheet_by_name(n).to_python(skip_empty_area=False)
+                for n in ([name] if name else book.sheet_names)
+            }
     except CalamineError as error:
         raise ValueError(f"the workbook is damaged or locked ({error}): save it again") from None
     filled = {

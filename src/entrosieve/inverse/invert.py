@@ -1,9 +1,12 @@
 """``invert``: the best estimate of the distribution behind a curve."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..kernels.base import Kernel, as_kernel
+from .batching import Destination, fit_stack, is_stack, refuse_batch_options
 from .ensemble import fit_ensemble
 from .inversion import Inversion, Workings
 from .models import sines_on
@@ -29,7 +32,10 @@ def invert(
     baseline: Baseline = "auto",
     *,
     rng: int | np.random.Generator = 0,
-) -> Inversion:
+    mask: ArrayLike | None = None,
+    n_jobs: int | None = None,
+    out: Destination = None,
+) -> Any:
     """Estimate the distribution in ``data = kernel @ distribution + noise``, with its uncertainty.
 
     Nothing needs tuning. Smooth distributions at several length scales, and sums of one to five peaks,
@@ -41,7 +47,8 @@ def invert(
     kernel
         An (M, N) matrix, or a kernel from ``entrosieve.kernels``.
     data
-        The M measurements.
+        The M measurements; or many curves, (..., M), in an array, memory map, Zarr or Dask array, which
+        gives a ``Batch``.
     sigma
         The noise's standard deviation: one number or M. Estimated when None.
     total
@@ -50,6 +57,9 @@ def invert(
         Fit a constant offset: always, never, or with "auto" where it lowers chi-square by more than 11.
     rng
         The seed of the draws behind the intervals. The estimate uses none.
+    mask, n_jobs, out
+        For many curves: which to fit, the threads (all cores by default), and a new folder for the maps,
+        which is a Zarr store if its name ends in ".zarr" and holds ``.npy`` files otherwise.
 
     Examples
     --------
@@ -61,6 +71,19 @@ def invert(
     """
     kernel = as_kernel(kernel)
     check_baseline(baseline)
+    seed = int(rng.integers(2**62)) if isinstance(rng, np.random.Generator) else rng
+    if is_stack(kernel, data):
+        return fit_stack(
+            invert,
+            kernel,
+            data,
+            sigma,
+            {"total": total, "baseline": baseline, "rng": seed},
+            mask,
+            n_jobs,
+            out,
+        )
+    refuse_batch_options(mask, out)
     curve, noise = checked_curve(kernel, data), checked_sigma(kernel, sigma)
     problem = Problem.pose(kernel, settled_model(kernel, curve, noise, total, baseline), noise, baseline)
     pilot = problem.survey()
@@ -70,12 +93,11 @@ def invert(
     ensemble = fit_ensemble(matrix, problem.target, pilot, sines_on(kernel.grid_shape), known, mass)
     if len(kernel.grids) > 1 and mass.any():
         mass = sharpened(ensemble, mass, pilot.least / (pilot.noise * pilot.doubt) ** 2)
-    signal = known > 0 or has_signal(problem.unfitted(pilot.first), pilot, kernel.least_signal)
-    mass *= known / mass.sum() if known > 0 else signal
-    seed = int(rng.integers(2**62)) if isinstance(rng, np.random.Generator) else rng
+    gain = problem.unfitted(pilot.first) - pilot.outside - pilot.least
+    mass = problem.settled_mass(mass, has_signal(gain, pilot.noise, pilot.freedom, kernel.least_signal))
     return Inversion(
         **solution_fields(problem, curve, mass, pilot.first, pilot.noise),
-        has_signal=bool(signal),
+        has_signal=bool(mass.any()),
         workings=Workings(
             problem, pilot, ensemble, mass, seed, None if sigma is None else np.array(sigma), total
         ),

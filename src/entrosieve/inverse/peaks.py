@@ -51,8 +51,9 @@ def _stands_apart(draws: Array, labels: Array, peak: int, summit: float) -> floa
 def _measures(masses: Array, grids: tuple[Scale, ...]) -> dict[str, Array]:
     """Return the area, and the position and width along each side, of masses along the last axis."""
     found = {"area": masses.sum(axis=-1)}
-    # The centre of the cube is a summit that moves smoothly between bins.
-    sharpened = (masses / masses.max(axis=-1, keepdims=True)) ** 3
+    # The centre of a high power is a summit that moves smoothly between bins.
+    heights = masses / masses.max(axis=-1, keepdims=True)
+    sharpened = heights ** np.clip(heights.sum(axis=-1, keepdims=True) / 2.5, 2, 12)
     mesh = np.meshgrid(*(grid.values for grid in grids), indexing="ij")
     for grid, values, tag in zip(grids, mesh, ("", "_2"), strict=False):
         x = np.log10(values.ravel()) if grid.logarithmic else values.ravel()

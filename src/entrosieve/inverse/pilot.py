@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array
 from ..compute.jit import entry, leaf
@@ -95,10 +96,11 @@ def survey(
     return Pilot(first, last, noise, freedom, beyond, least, distribution, doubt)
 
 
-def has_signal(unfitted: float, pilot: Pilot, gain: float) -> bool:
+def has_signal(gain: ArrayLike, noise: ArrayLike, freedom: ArrayLike, needed: float) -> Array:
     """Say whether the best distribution lowers the squared residual of none by more than noise would."""
-    needed = gain * (1 + 8 / pilot.freedom) if pilot.freedom else gain  # an estimated noise may be too low
-    return unfitted - pilot.outside - pilot.least > needed * pilot.noise**2
+    # An estimated noise may be too low.
+    allowance = np.where(np.equal(freedom, 0), 1, 1 + 8 / np.maximum(freedom, 1))
+    return np.greater(gain, needed * allowance * np.square(noise))
 
 
 def cost_without(matrix: Array, target: Array, pilot: Pilot, bins: Array) -> float:

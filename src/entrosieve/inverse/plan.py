@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from ..compute.arrays import Array, finite, positive, whole
 from ..compute.result import Result
 from ..kernels.base import Kernel, Scale, as_kernel, multiply
+from .design import best_rows, covariance_after
+from .models import sines_on
 from .problem import checked_sigma
 from .solution import Solution
 
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
 SIGNAL_TO_NOISE = 300.0
 MAX_SIZE = 1000
 LENGTHS = 0.03, 0.06, 0.12  # of the grid: the prior's features
-SWEEPS = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,9 +61,11 @@ class Plan(Result):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the error that remains after each point."""
-        from ..plots.curves import draw_plan
+        from ..plots.curves import draw_errors
 
-        return draw_plan(ax, self.error, self.least_error)
+        return draw_errors(
+            ax, 0, np.r_[1, self.error], self.least_error, ("expected error", "every candidate")
+        )
 
 
 def plan(
@@ -111,21 +114,9 @@ def plan(
         noise = np.full(len(rows), np.median(known) if known.size else signal / SIGNAL_TO_NOISE)
     rows = (rows / noise[:, None]).reshape(-1, points, len(features)).swapaxes(0, 1)
 
-    chosen: list[int] = []
-    for _ in range(size):
-        chosen.append(_best(rows, importance, chosen, allowed))
-    for _ in range(SWEEPS if size <= 64 else 0):
-        before = list(chosen)
-        for k in range(size):
-            chosen[k] = _best(rows, importance, chosen[:k] + chosen[k + 1 :], allowed)
-        if chosen == before:
-            break
-    ordered: list[int] = []
-    for _ in range(size):
-        ordered.append(_best(rows[chosen], importance, ordered, np.ones(size, bool)))
-    selected = np.array(chosen)[ordered]
+    selected = best_rows(rows, importance, size, allowed)
     errors = [
-        np.sqrt(_covariance(rows[part]).diagonal() @ importance)
+        np.sqrt(covariance_after(rows[part]).diagonal() @ importance)
         for part in [*(selected[: k + 1] for k in range(size)), allowed]
     ]
     places = [
@@ -159,8 +150,6 @@ def _prior(shape: tuple[int, ...], expected: Array, focused: bool) -> tuple[Arra
     """Return orthogonal rows whose N(0, 1) mixtures are the prior, and each one's share of its variance."""
     from scipy import ndimage
 
-    from .models import sines_on
-
     sines = sines_on(shape)
     frequency = np.linalg.norm(sines.orders[:, : len(shape)], axis=1) * np.pi
     spectrum = sum(length ** len(shape) * np.exp(-((length * frequency) ** 2) / 2) for length in LENGTHS)
@@ -173,18 +162,3 @@ def _prior(shape: tuple[int, ...], expected: Array, focused: bool) -> tuple[Arra
     return strength[:, None] * directions, (strength / strength[0]) ** 2 / np.sum(
         (strength / strength[0]) ** 2
     )
-
-
-def _covariance(rows: Array) -> Array:
-    """Return the posterior covariance of the prior's coefficients after these measurements."""
-    size = rows.shape[-1]
-    root = np.linalg.inv(np.linalg.qr(np.vstack([rows.reshape(-1, size), np.eye(size)]), mode="r"))
-    return root @ root.T
-
-
-def _best(rows: Array, importance: Array, chosen: list[int], allowed: Array) -> int:
-    """Return the candidate that lowers the expected squared error most."""
-    moves = (rows.reshape(-1, rows.shape[-1]) @ _covariance(rows[chosen])).reshape(rows.shape)
-    gains = np.where(allowed, (moves**2 @ importance / (1 + (moves * rows).sum(axis=-1))).sum(axis=-1), -1.0)
-    gains[chosen] = -1.0
-    return int(np.argmax(gains))

@@ -1,6 +1,6 @@
 """From a kernel, curves and their noise to the compressed form that the solvers take, and back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -56,12 +56,14 @@ class Problem:
     kernel: Kernel
     model: LinearModel
     compression: Compression
+    relative: Array
+    known: float  # the least of the given sigma, or NaN
+    precision: float
     target: Array
     outside: Array
     unit: Array
     level: Array  # NaN where it is to be estimated
     inflation: Array
-    relative: Array
 
     @classmethod
     def pose(
@@ -80,17 +82,31 @@ class Problem:
         least = spread[kernel.used].min()
         weights = kernel.used * (least / spread if weighted else np.isfinite(spread) * 1.0)
         compression = Compression(model, weights, baseline, precision)
-        target, rest, unit = compression.project(model.target)
-        outside = np.einsum("...i,...i->...", rest, rest)
-        inflation = _single(
-            _inflation(rest[..., kernel.order], outside) if sigma is None else np.ones_like(unit)
+        relative = np.ones(spread.size) if weighted else np.where(weights > 0, spread / least, 1.0)
+        known, none = np.nan if sigma is None else least, np.empty(0)
+        return cls(
+            kernel, model, compression, relative, known, precision, none, none, none, none, none
+        ).with_curves(model)
+
+    def with_curves(self, model: LinearModel, sigma: Array | None = None) -> "Problem":
+        """Return the problem of other curves with the same linear model, and perhaps a sigma for each."""
+        target, rest, unit = self.compression.project(model.target)
+        outside, known = np.einsum("...i,...i->...", rest, rest), self.known if sigma is None else sigma
+        inflation = (
+            _inflation(rest[..., self.kernel.order], outside) if np.isnan(known).all() else np.ones_like(unit)
         )
         # Rounding far below any noise hands the solvers the same bits in any units, alone or in a batch.
-        quantum = 2.0 ** np.floor(np.log2(precision / 8))
-        target, outside = np.round(target / quantum) * quantum, _single(outside)
-        relative = np.ones(spread.size) if weighted else np.where(weights > 0, spread / least, 1.0)
-        level = _single((np.nan if sigma is None else least) / unit)
-        return cls(kernel, model, compression, target, outside, unit, level, inflation, relative)
+        quantum = 2.0 ** np.floor(np.log2(self.precision / 8))
+        target, outside, level = np.round(target / quantum) * quantum, _single(outside), _single(known / unit)
+        return replace(
+            self,
+            model=model,
+            target=target,
+            outside=outside,
+            unit=unit,
+            level=level,
+            inflation=_single(inflation),
+        )
 
     @property
     def mass_unit(self) -> Array:
@@ -112,17 +128,28 @@ class Problem:
             return survey(*curve, poisson, 1.0) if pilot.noise < poisson else pilot
         return pilot
 
-    def unfitted(self, first: int) -> float:
-        """Return the squared residual of a single curve when only the nuisance terms are fitted."""
-        if self.model.unfitted is None:
-            return float(self.target[first:] @ self.target[first:] + self.outside)
-        target, rest, unit = self.compression.project(self.model.unfitted)
-        return float((target[first:] @ target[first:] + rest @ rest) * (unit / self.unit) ** 2)
+    def unfitted(self, first: ArrayLike) -> Array:
+        """Return the squared residual when only the nuisance terms are fitted."""
+        target, outside, unit = self.target, self.outside, self.unit
+        if self.model.unfitted is not None:
+            target, rest, unit = self.compression.project(self.model.unfitted)
+            outside = np.square(rest).sum(axis=-1)
+        fitted = np.arange(target.shape[-1]) >= np.expand_dims(first, -1)
+        return (np.square(target * fitted).sum(axis=-1) + outside) * (unit / self.unit) ** 2
+
+    def settled_mass(self, mass: Array, signal: Array) -> Array:
+        """Return masses at exactly the given total or, without one, at zero where there is no signal."""
+        return mass * (signal if self.model.total is None else self.total / mass.sum(axis=-1))[..., None]
+
+    @property
+    def spread(self) -> Array:
+        """The noise of each row over the least: infinite outside the window."""
+        with np.errstate(divide="ignore"):
+            return self.relative / self.compression.weights
 
     def sigma(self, noise: float) -> Array:
-        """Return the noise of each row in the user's units: infinite outside the window."""
-        with np.errstate(divide="ignore"):
-            return noise / self.inflation * self.unit * self.relative / self.compression.weights
+        """Return the noise of each row of a single curve, in the user's units."""
+        return noise / self.inflation * self.unit * self.spread
 
     def estimate(self, mass: Array, first: ArrayLike, noise: Array | float = 0.0) -> Estimate:
         """Return a solver's masses in the experiment's terms, with the nuisance terms that go with them."""

@@ -1,14 +1,16 @@
 """``select``: the few measurements that matter, and the distribution that they imply."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..compute.arrays import constant, numbers, positive, whole
 from ..entropy.family import SIGNED, power_of
 from ..kernels.base import Kernel, as_kernel
 from . import path
+from .batching import Destination, fit_stack, is_stack, refuse_batch_options
+from .candidates import candidates_of, norm_unit, precision_for, stopping_rule
 from .problem import (
-    PRECISION,
     Baseline,
     Problem,
     check_baseline,
@@ -34,7 +36,10 @@ def select(
     indices: ArrayLike | None = None,
     *,
     baseline: Baseline = False,
-) -> Selection:
+    mask: ArrayLike | None = None,
+    n_jobs: int | None = None,
+    out: Destination = None,
+) -> Any:
     """Find the measurements that matter in ``data = kernel @ distribution + noise``.
 
     The distribution is ``total * max(0, z + kernel[selected].T @ multipliers) ** (q / (1 - q))``, or the
@@ -47,7 +52,8 @@ def select(
     kernel
         An (M, N) matrix, or a kernel from ``entrosieve.kernels``.
     data
-        The M measurements.
+        The M measurements; or many curves, (..., M), in an array, memory map, Zarr or Dask array, which
+        gives a ``Batch``.
     sigma
         The noise's standard deviation: one number or M. Estimated when None.
     total
@@ -67,6 +73,9 @@ def select(
         Fit these measurements, counted from 0, and choose none (Section III).
     baseline
         Fit a constant offset: always, never, or with "auto" where the data call for it.
+    mask, n_jobs, out
+        For many curves: which to fit, the threads (all cores by default), and a new folder for the maps,
+        which is a Zarr store if its name ends in ".zarr" and holds ``.npy`` files otherwise.
 
     Examples
     --------
@@ -81,9 +90,14 @@ def select(
     if signed and q != 0.5:
         raise ValueError(f"signed=True is Eq. 13, which holds at q = 0.5 only: leave out q={q}")
     check_baseline(baseline)
+    if is_stack(kernel, data):
+        options = {"total": total, "q": q, "signed": signed, "weighted": weighted, "baseline": baseline}
+        stops = {"size": size, "tolerance": tolerance, "indices": indices}
+        return fit_stack(select, kernel, data, sigma, options | stops, mask, n_jobs, out)
+    refuse_batch_options(mask, out)
     curve, noise = checked_curve(kernel, data), checked_sigma(kernel, sigma)
     model = settled_model(kernel, curve, noise, total, baseline)
-    precision = PRECISION if size is tolerance is indices is None else 1e-14
+    precision = precision_for(size, tolerance, indices)
     problem = Problem.pose(kernel, model, noise, baseline, weighted=weighted, precision=precision)
     candidates = candidates_of(problem)
     rule = stopping_rule(problem, len(candidates.span), size, tolerance, indices)
@@ -95,7 +109,7 @@ def select(
         problem.target,
         pilot,
         candidates,
-        rule._replace(tolerance=rule.tolerance / _norm_unit(problem)),
+        rule._replace(tolerance=float(rule.tolerance / norm_unit(problem))),
         SIGNED if signed else power,
         float(problem.total),
     )
@@ -111,52 +125,6 @@ def select(
         z=float(found.multipliers[0]),
         q=float(q),
         signed=bool(signed),
-        residual_norms=np.sqrt(found.squares[1:]) * _norm_unit(problem),
+        residual_norms=np.sqrt(found.squares[1:]) * norm_unit(problem),
         stop=list(STOPS)[found.stop],
     )
-
-
-def _norm_unit(problem: Problem) -> float:
-    """Return the user's norm of a residual whose compressed norm is 1."""
-    weights = problem.compression.weights
-    return float(problem.unit / np.sqrt(weights @ weights / problem.compression.count))
-
-
-def candidates_of(problem: Problem) -> path.Candidates:
-    """Describe the kernel's rows, less their means, in a basis of the few directions that they span."""
-    compression = problem.compression
-    matrix = compression.matrix
-    span, triangle = np.linalg.qr((matrix - matrix.mean(axis=1, keepdims=True)).T)
-    coordinates = compression.expand(triangle)
-    norms = np.sqrt(np.einsum("ij,ij->j", coordinates, coordinates))
-    # Rows this far below the others are not resolved by the compression.
-    coordinates /= np.where(norms > 1e-7 * max(norms.max(), 1e-5), norms, np.inf)
-    left, right = (*problem.model.factors, np.ones((1, 1)))[:2]
-    return path.Candidates(constant(left), constant(right), np.ascontiguousarray(span.T), coordinates)
-
-
-def stopping_rule(
-    problem: Problem, rank: int, size: int | None, tolerance: float | None, indices: ArrayLike | None
-) -> path.Rule:
-    """Check the user's choice of stop."""
-    if sum(option is not None for option in (size, tolerance, indices)) > 1:
-        raise ValueError("size, tolerance and indices each decide where to stop: give only one of them")
-    rows = problem.kernel.used.size
-    covariance = np.empty((0, 0))
-    if np.ptp(problem.relative) > 0:
-        noisy = problem.compression.basis * problem.relative
-        covariance = noisy @ noisy.T
-    rule = path.Rule(path.NOISE, rank, 0.0, np.empty(0, np.int64), covariance)
-    if size is not None:
-        return rule._replace(stop=path.SIZE, most=min(whole(size, "size", 0, rows), rank + 1))
-    if tolerance is not None:
-        return rule._replace(stop=path.TOLERANCE, tolerance=positive(tolerance, "tolerance"))
-    if indices is None:
-        return rule
-    given = numbers(indices, "indices")
-    if given.ndim != 1 or np.asarray(indices).dtype == bool or not np.isin(given, np.arange(rows)).all():
-        raise ValueError(f"indices must be a list of whole numbers from 0 to {rows - 1}, not {indices!r}")
-    if np.unique(given).size < given.size:
-        raise ValueError("indices names a measurement twice: give each once")
-    most = min(given.size, problem.kernel.shape[1])
-    return rule._replace(stop=path.INDICES, most=most, indices=given.astype(np.int64))

@@ -38,6 +38,12 @@ def _is_uniform(sigma: Array) -> bool:
     return bool(np.isnan(sigma).any() or np.ptp(sigma[np.isfinite(sigma)]) == 0)
 
 
+def typical_noise(sigma: ArrayLike) -> float:
+    """Return the median noise of the measurements in use; NaN where it is not known."""
+    values = np.ravel(sigma)
+    return float(np.median(values[~np.isinf(values)]))
+
+
 def log_mean(distribution: Array, grid: Array) -> Array:
     """Return the geometric mean of the grid under each distribution; NaN where it has no mass."""
     return np.exp(mean_of(np.log(grid), distribution))
@@ -166,7 +172,7 @@ class Solution(Result):
         if figures and np.isfinite(self.log_mean):
             parts.append(f"log mean {self.grids[0].name} {self.log_mean:.4g} {self.grids[0].unit}".rstrip())
         if np.isfinite(self.sigma).any():
-            parts.append(f"noise {np.median(np.asarray(self.sigma)[np.isfinite(self.sigma)]):.3g}")
+            parts.append(f"noise {typical_noise(self.sigma):.3g}")
         parts += [f"{name} {value:.4g}" for name, value in self.parameters.items() if value]
         return ", ".join(parts)
 

@@ -88,6 +88,7 @@ class Kernel(Result):
     used: Array
 
     takes_complex: ClassVar[bool] = False
+    parameter_names: ClassVar[tuple[str, ...]] = ("baseline",)
     least_signal: ClassVar[float] = 11.0  # the fall in chi-square that tells a signal from noise
     refinements: ClassVar[int] = 0  # how often the linear model is made again about a trial solution
 

@@ -23,6 +23,7 @@ class Impedance(Kernel):
     """Rows 0 to M - 1 are the real parts, and rows M to 2M - 1 the imaginary ones."""
 
     takes_complex = True
+    parameter_names = "resistance", "inductance", "elastance"
     refinements = 1
 
     def _series(self) -> dict[str, Array]:

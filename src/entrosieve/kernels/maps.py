@@ -43,6 +43,7 @@ class DecayMap(Kernel):
 class RecoveryMap(DecayMap):
     """Echo trains after an inversion or saturation of unknown depth."""
 
+    parameter_names = "inversion", "baseline"
     refinements = 2
 
     def _trend(self) -> Array:

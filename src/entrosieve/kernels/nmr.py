@@ -96,6 +96,7 @@ def recovered(amplitudes: Array, plateau: Array) -> Estimate:
 class Recovery(Kernel):
     """``1 - inversion * exp(-time / T1)``, fitted as decays below a free plateau, which is linear."""
 
+    parameter_names = ("inversion",)
     takes_complex = True
 
     def to_rows(self, data: Array) -> Array:

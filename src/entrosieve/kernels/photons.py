@@ -64,6 +64,7 @@ class Lifetime(Kernel):
 
     response: Array | None
 
+    parameter_names = "baseline", "shift", "start"
     refinements = 4
 
     def _matrix(self, parameters: Parameters) -> Array:
@@ -182,6 +183,9 @@ def lifetime(
             f"the response has {light.size} channels, but time has {axis.size}: record both alike"
         )
     light = light - _background(axis, light)
+    # Well before the pulse there is only the noise of its dark counts.
+    bright = axis[light >= 0.01 * light.max()]
+    light = light * (axis >= bright.min(initial=np.inf) - np.ptp(bright if bright.size else axis))
     if not light.sum() > 0:
         raise ValueError("the response holds no light")
     light = light / light.sum()

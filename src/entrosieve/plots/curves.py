@@ -73,6 +73,8 @@ def draw_fit(
     else:
         along = x
         ax.set_ylabel("signal")
+        if data.min() >= 0 and data.max() > 100 and (data == np.round(data)).all():  # photon counts
+            ax.set_yscale("symlog", linthresh=10)
         _label_x(ax, axes[-1])
     _dots(ax, x[used], data[used], label="data")
     lines = ax.plot(along[..., order].T, np.where(used, fit, np.nan)[..., order].T, color=BLUE, linewidth=1.2)
@@ -123,13 +125,30 @@ def draw_overlay(ax: Axes | None, curves: Sequence[tuple[str, Side, Array]]) -> 
     return ax
 
 
-def draw_plan(ax: Axes | None, error: Array, least: float) -> Axes:
-    """Draw the expected error against the number of points."""
+def draw_errors(ax: Axes | None, first: int, errors: Array, least: float, names: tuple[str, str]) -> Axes:
+    """Draw an error against the number of points measured, with the least that it could be."""
     ax = canvas(ax)
-    ax.plot(np.arange(error.size + 1), np.r_[1, error], "o-", color=BLUE, label="planned points")
-    ax.axhline(least, color=GREY, linestyle="--", label="every candidate")
-    ax.set(xlabel="points measured", ylabel="expected error, as a share of that before any", ylim=(0, 1.03))
+    ax.plot(np.arange(errors.size) + first, errors, "o-", color=BLUE, label="chosen points")
+    ax.axhline(least, color=GREY, linestyle="--", label=names[1])
+    ax.set(xlabel="points measured", ylabel=names[0], ylim=(0, 1.03 * errors.max()))
+    ax.locator_params(axis="x", integer=True)
     ax.legend(frameon=False)
+    return ax
+
+
+def draw_map(ax: Axes | None, values: Array, name: str) -> Axes:
+    """Draw one number for each curve: along a line, as an image, or as a volume's middle slice."""
+    ax = canvas(ax)
+    while values.ndim > 2:
+        axis = int(np.argmin(values.shape))
+        ax.set_title(f"slice {values.shape[axis] // 2} of axis {axis}", fontsize="medium")
+        values = values.take(values.shape[axis] // 2, axis)
+    if values.ndim == 1:
+        _dots(ax, np.arange(values.size), values, color=BLUE)
+        ax.set(xlabel="curve", ylabel=name)
+    else:
+        low, high = np.nanquantile(values, [0.01, 0.99]) if np.isfinite(values).any() else (0, 1)
+        ax.figure.colorbar(ax.imshow(values, vmin=low, vmax=high, interpolation="nearest"), ax=ax, label=name)
     return ax
 
 

@@ -26,9 +26,7 @@ def draw_comparison(
     ax.fill_between(u, low, high, color=BLUE, alpha=0.2, linewidth=0)
     ax.plot(u, density, color=BLUE)
     top = min(high.max(), 1.6 * density.max()) * 1.05
-    ax.set(
-        xlabel=f"quantile of the {'pooled samples' if pooled else 'reference'}", ylabel="comparison density"
-    )
+    ax.set(xlabel=f"{'pooled' if pooled else 'reference'} quantile u", ylabel="comparison density")
     ax.set(xlim=(0, 1), ylim=(0, max(top, 1.3)))
     ax.set_title(plain(title, 36), fontsize="medium")
     return ax

@@ -11,6 +11,7 @@ import pandas as pd
 from ..inverse.inversion import Inversion
 from ..inverse.plan import Plan
 from ..inverse.selection import STOPS, Selection
+from ..inverse.solution import typical_noise
 from .report import Plot, Report, Table
 
 MOST_DRAWN = 24  # curves that get figures of their own
@@ -47,14 +48,14 @@ class Fitted(NamedTuple):
         return [{"from": a, "to": b} | self.result.share(a, b)._asdict() for a, b in pairwise(edges)]
 
     def record(self) -> dict[str, Any]:
-        result, noise = self.result, np.ravel(self.result.sigma)
+        result = self.result
         record = {
             "name": self.name,
             "total": result.total,
             "log_mean": result.log_mean,
             "unit": result.grids[0].unit,
         }
-        record |= {"noise": np.median(noise[~np.isinf(noise)]), "points": int(result.used.sum())} | dict(
+        record |= {"noise": typical_noise(result.sigma), "points": int(result.used.sum())} | dict(
             result.parameters
         )
         record |= {

@@ -51,13 +51,13 @@ def column_blocks(matrix: Any, cells: Array, depth: Array | None, threads: int, 
         matrix.sum_duplicates()
         matrix = matrix.astype(np.int8) if matrix.dtype.kind == "b" else matrix
     if matrix.format == "csc":
-        edges = _edges(matrix.indptr, BLOCK, widest)
+        edges = edges_of(matrix.indptr, BLOCK, widest)
         return [partial(_csc, matrix, first, stop, cells, depth) for first, stop in pairwise(edges)]
 
     starts = np.zeros(matrix.shape[1] + 1, np.int64)
     _count_columns(matrix.indices[: matrix.indptr[-1]], starts[1:])
     starts = starts.cumsum()
-    edges = _edges(starts, max(starts[-1] // max(CSR_BLOCKS, 8 * threads), BLOCK), widest)
+    edges = edges_of(starts, max(starts[-1] // max(CSR_BLOCKS, 8 * threads), BLOCK), widest)
     # Where each row enters each block. For a matrix of few values a row, that table outgrows the matrix.
     if edges.size * matrix.shape[0] > max(starts[-1] // 2, BLOCK):
         return column_blocks(matrix.tocsc(), cells, depth, threads, widest)
@@ -74,7 +74,7 @@ def column_blocks(matrix: Any, cells: Array, depth: Array | None, threads: int, 
     ]
 
 
-def _edges(starts: Array, values: int, widest: int) -> Array:
+def edges_of(starts: Array, values: int, widest: int) -> Array:
     """Cut columns into blocks of about that many values."""
     edges = [0]
     while edges[-1] < starts.size - 1:

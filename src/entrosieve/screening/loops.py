@@ -233,3 +233,11 @@ def all_at_once(
             if square > most * (1.0 + 1e-9):
                 most, out.standout[column] = square, g
                 set_scaled(out.contrasts[column], 1.0, bins.z)
+
+
+def omnibus_block(columns: Columns, sizes: Array, degree: int, basis: int, table: Combination) -> Omnibus:
+    count = columns.starts.size - 1
+    (log_pvalues, forms), (ratios, z) = np.zeros((2, count)), np.zeros((2, count, degree))
+    out = Omnibus(ratios, log_pvalues, np.zeros(count, np.int64), z, np.zeros(count, np.int64), forms)
+    all_at_once(columns, columns.values.view(np.int64), sizes, basis, table, out)
+    return out

@@ -1,5 +1,6 @@
 """``markers``: each group against the rest, or against a reference."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..scores.orthonormal import checked_basis
 from .columns import Columns
 from .loops import compare_block
 from .marker_table import Markers
-from .study import Study
+from .study import Study, Work
 from .table import as_table, is_anndata, uses_raw
 from .tallies import Tallies, tally
 
@@ -61,14 +62,26 @@ def markers(
     control = _position(reference, names)
     tested = np.delete(np.arange(names.size), [] if control is None else control)
 
-    def work(columns: Columns) -> tuple[Array, ...]:
-        tests = compare_block(columns, sizes, tested.size, control, degree, basis, nested)
-        return (*tests, *tally(columns, names.size)) if study is cells else tests
-
-    components, log_pvalues, auc, *sums = study.over_features(work, "Finding markers")
-    tallies = Tallies(
-        *(sums or cells.over_features(lambda columns: tally(columns, names.size), "Fold changes"))
+    tests = partial(
+        compare_block,
+        sizes=sizes,
+        rows=tested.size,
+        reference=control,
+        degree=degree,
+        basis=basis,
+        table=nested,
     )
+    sums = partial(tally, groups=names.size)
+    if study is cells:
+        components, log_pvalues, auc, *found = study.over_features(
+            partial(_both, tests, sums), "Finding markers"
+        )
+    else:
+        (components, log_pvalues, auc), found = (
+            study.over_features(tests, ""),
+            cells.over_features(sums, "Fold changes"),
+        )
+    tallies = Tallies(*found)
     if logged is None:
         logged = bool(not normalize and tallies.fractional.any() and tallies.largest.max() <= LARGEST_LOG)
     base = (X.uns.get("log1p", {}).get("base") if is_anndata(X) else None) or np.e
@@ -107,6 +120,10 @@ def markers(
         ],
         source=source | {"use_raw": is_anndata(X) and uses_raw(X, layer, use_raw)},
     )
+
+
+def _both(first: Work, second: Work, columns: Columns) -> tuple[Array, ...]:
+    return *first(columns), *second(columns)
 
 
 def _position(reference: Any, names: Array) -> int | None:

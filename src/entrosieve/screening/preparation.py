@@ -4,7 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from .table import is_sparse
+from ..compute.cluster import is_dask
+from .table import is_sparse, is_stored
+
+
+def in_memory(X: Any) -> Any:
+    """Return a matrix that may be on disk or in Dask."""
+    return X.compute() if is_dask(X) else X[:] if is_stored(X) else X
 
 
 def logarithms(tables: list[Any]) -> tuple[list[Any], str]:
@@ -34,7 +40,7 @@ def standardised(X: Any) -> Any:
 
 def holds_counts(X: Any) -> bool:
     """Say whether a table looks like raw counts of cells: many features, whole numbers, and zeros among them."""
-    part = X[:2000]
+    part = in_memory(X[:2000])
     values = part.data if is_sparse(part) else np.asarray(part)
     values = values[values == values]
     zeros = is_sparse(part) or (values == 0).any()

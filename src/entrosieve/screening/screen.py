@@ -1,15 +1,14 @@
 """``screen``: the features that differ between groups in any way."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..compute.arrays import Array
 from ..scores.null.combination import combination
 from ..scores.null.enumeration import make_exact
 from ..scores.orthonormal import checked_basis
-from .columns import Columns
-from .loops import Omnibus, all_at_once, compare_block
+from .loops import compare_block, omnibus_block
 from .screening import Screening, ranking_of
 from .study import Study
 from .table import as_table
@@ -40,7 +39,8 @@ def screen(
     Parameters
     ----------
     X
-        (samples, features): an array, sparse matrix, data frame or AnnData. NaN is left out for that feature.
+        (samples, features): an array, sparse matrix, data frame or AnnData, in memory or backed; a Zarr
+        or Dask array; or a table from ``read``. NaN is left out for that feature.
     y
         Each sample's group, or the name of a column of the frame or of ``obs``. Missing labels are left out.
     degree
@@ -77,24 +77,14 @@ def screen(
     sizes, groups = study.design.sizes, study.design.groups
     nested = combination(tested, groups.size - 1)
     if groups.size == 2:
-        found = study.over_features(
-            lambda columns: compare_block(columns, sizes, 1, None, degree, number, nested), "Screening"
+        work = partial(
+            compare_block, sizes=sizes, rows=1, reference=None, degree=degree, basis=number, table=nested
         )
+        found = study.over_features(work, "Screening")
         components, log_pvalues = found[0][:, 0], found[1][:, 0]
         standout, contrasts = np.ones(len(components), int), components
     else:
-
-        def together(columns: Columns) -> tuple[Array, ...]:
-            count = columns.starts.size - 1
-            each, (ratios, z), (group, patterns) = (
-                np.zeros((2, count)),
-                np.zeros((2, count, degree)),
-                np.zeros((2, count), int),
-            )
-            out = Omnibus(ratios, each[0], group, z, patterns, each[1])
-            all_at_once(columns, columns.values.view(np.int64), sizes, number, nested, out)
-            return out
-
+        together = partial(omnibus_block, sizes=sizes, degree=degree, basis=number, table=nested)
         components, log_pvalues, standout, contrasts, patterns, forms = study.over_features(
             together, "Screening"
         )

@@ -93,6 +93,8 @@ class Screening(Findings):
         """Return the comparison density of the feature at this place of the ranking, among the first nine."""
         from ..densities.compare import compare
 
+        if not len(self.leading):
+            raise ValueError("so large a screening keeps no ranks: call compare on the feature itself")
         ranks = self.leading[whole(place, "place", 0, len(self.leading) - 1)]
         inside = self.members == np.flatnonzero(self.groups == self.standout[self.ranking[place]])[0]
         known = ~np.isnan(ranks)

@@ -1,26 +1,47 @@
 """A table and its design, ready for any calculation over its blocks of features."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
 from ..compute.arrays import Array
 from ..compute.blocks import map_blocks, thread_count
 from ..scores.ranks import mid_ranks
+from .bands import Bands, as_bands
 from .columns import Columns, column_blocks
 from .design import Design, encode
 from .table import Table, is_sparse
 from .tallies import depths, tally
 
-Parts = TypeVar("Parts", bound=tuple[Array, ...])
+Work = Callable[[Columns], tuple[Array, ...]]
 MOST_RESULTS = 2**17  # tests in a block
+MOST_RANKED = 2_000_000  # samples up to which a result keeps the ranks of its top features
+
+
+def _joined(results: Iterable[Sequence[Array]], features: int) -> list[Array]:
+    joined: list[Array] = []
+    start = 0
+    for parts in results:
+        joined = joined or [np.empty((features, *part.shape[1:]), part.dtype) for part in parts]
+        for whole, part in zip(joined, parts, strict=True):
+            whole[start : start + len(part)] = part
+        start += len(parts[0])
+    return joined
+
+
+def _in_memory(
+    work: Work, design: Design, depth: Array | None, threads: int, title: str, matrix: Any
+) -> list[Array]:
+    blocks = column_blocks(matrix, design.cells, depth, threads, max(MOST_RESULTS // design.groups.size, 1))
+    return _joined(map_blocks(lambda read: work(read()), blocks, threads, title), matrix.shape[1])
 
 
 @dataclass(frozen=True)
 class Study:
-    matrix: Any
+    matrix: Any  # in memory, or Bands
     design: Design
     depth: Array | None
     threads: int
@@ -29,22 +50,24 @@ class Study:
     def of(
         cls, table: Table, labels: Any, strata: Any, name: str, normalize: bool, n_jobs: int | None
     ) -> "Study":
-        design = Design.of(table.labels(labels), table.labels(strata), table.matrix.shape[0], name)
-        return cls(table.matrix, design, depths(table.matrix) if normalize else None, thread_count(n_jobs))
+        design, threads = (
+            Design.of(table.labels(labels), table.labels(strata), table.matrix.shape[0], name),
+            thread_count(n_jobs),
+        )
+        bands, depth = as_bands(table.matrix), None
+        if normalize:
+            totals = (
+                depths(table.matrix) if bands is None else reduce(np.add, bands.map(depths, "Summing counts"))
+            )
+            depth = np.where(totals > 0, totals, 1.0)
+        return cls(bands or table.matrix, design, depth, threads)
 
-    def over_features(self, work: Callable[[Columns], Parts], title: str) -> list[Array]:
-        """Apply ``work`` to each block, and join each of its arrays along the features."""
-        features = self.matrix.shape[1]
-        widest = max(MOST_RESULTS // self.design.groups.size, 1)
-        blocks = column_blocks(self.matrix, self.design.cells, self.depth, self.threads, widest)
-        joined: list[Array] = []
-        start = 0
-        for parts in map_blocks(lambda read: work(read()), blocks, self.threads, title):
-            joined = joined or [np.empty((features, *part.shape[1:]), part.dtype) for part in parts]
-            for whole, part in zip(joined, parts, strict=True):
-                whole[start : start + len(part)] = part
-            start += len(parts[0])
-        return joined
+    def over_features(self, work: Work, title: str) -> list[Array]:
+        """Apply ``work`` to each block, and join each of its arrays along the features. It must pickle."""
+        if not isinstance(self.matrix, Bands):
+            return _in_memory(work, self.design, self.depth, self.threads, title, self.matrix)
+        on_band = partial(_in_memory, work, self.design, self.depth, self.matrix.threads or self.threads, "")
+        return _joined(self.matrix.map(on_band, title), self.matrix.shape[1])
 
     def scores_to_test(self, degree: int) -> tuple[int, tuple[str, ...]]:
         """Return 1, and why, if normalised counts differ in depth: every gene would then differ in spread."""
@@ -63,7 +86,9 @@ class Study:
     def mid_ranks(self, features: Array) -> tuple[Array, Array]:
         """Return a few features' mid-ranks within strata, one a row, and the group of each labelled sample."""
         kept = self.design.cells >= 0
-        values = self.matrix[:, features]
+        if kept.size > MOST_RANKED:
+            return np.empty((0, 0), np.float32), np.empty(0, np.int32)
+        values = self.matrix.take(features) if isinstance(self.matrix, Bands) else self.matrix[:, features]
         values = (values.toarray() if is_sparse(values) else np.asarray(values))[kept].T
         if self.depth is not None:
             values = values / self.depth[kept]
@@ -89,9 +114,7 @@ class Study:
         cells[kept] = unit_of
         counts = np.bincount(unit_of).astype(float)
         by_unit = replace(self, design=Design(cells, counts[None], units))
-        sums, missing = by_unit.over_features(
-            lambda columns: tally(columns, units.size)[:3:2], "Pooling replicates"
-        )
+        sums, _, missing, *_ = by_unit.over_features(partial(tally, groups=units.size), "Pooling replicates")
         with np.errstate(invalid="ignore"):
             means = (sums / (counts - missing)).T
         # Sums in another order differ in their last digits, which must not break a tie.

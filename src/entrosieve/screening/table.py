@@ -6,12 +6,23 @@ from typing import Any
 import numpy as np
 
 from ..compute.arrays import Array, numbers
+from ..compute.cluster import is_dask
+from ..compute.extras import require
 
 MAX_SAMPLES = 2**31 - 1
 
 
 def is_sparse(matrix: Any) -> bool:
     return hasattr(matrix, "tocsr")
+
+
+def is_stored(matrix: Any) -> bool:
+    """Say whether a matrix is Dask's, Zarr's, HDF5's or a backed sparse one of AnnData."""
+    return (
+        is_dask(matrix)
+        or type(matrix).__module__.split(".")[0] in ("zarr", "h5py")
+        or hasattr(matrix, "to_memory")
+    )
 
 
 def is_anndata(X: Any) -> bool:
@@ -46,6 +57,8 @@ def as_table(
         table = _from_anndata(X, layer, use_raw)
     elif layer is not None or use_raw:
         raise ValueError("layer and use_raw apply to AnnData only")
+    elif hasattr(X, "annotations"):
+        table = Table(_matrix(X.X), X.features, X.annotations)
     elif hasattr(X, "columns"):
         table = _from_frame(X, [name for name in named if isinstance(name, str)])
     else:
@@ -60,6 +73,10 @@ def as_table(
 
 
 def _matrix(X: Any) -> Any:
+    if getattr(X, "attrs", {}).get("encoding-type") in ("csr_matrix", "csc_matrix"):
+        X = require("anndata.io", "anndata").sparse_dataset(X)
+    if is_stored(X) and len(X.shape) == 2:
+        return X
     if not is_sparse(X):
         X = numbers(X, "X") if np.ma.is_masked(X) else np.asarray(X)
     if X.ndim != 2:

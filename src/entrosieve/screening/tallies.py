@@ -53,7 +53,7 @@ def _tally(columns: Columns, out: Tallies) -> None:
 
 
 def depths(matrix: Any) -> Array:
-    """Return each sample's total count; 1 where it has none."""
+    """Return each sample's total count."""
     values = matrix.data if is_sparse(matrix) else matrix
     if values.size and np.fmin.reduce(values, axis=None) < 0:
         raise ValueError("normalize needs counts, but X has negative values: use the layer of raw counts")
@@ -67,4 +67,4 @@ def depths(matrix: Any) -> Array:
             lines = np.arange(first, first + pointers.size - 1)
             rows = np.repeat(lines, np.diff(pointers)) if matrix.format == "csr" else matrix.indices[part]
             totals += np.bincount(rows, np.nan_to_num(values[part]), totals.size)
-    return np.where(totals > 0, totals, 1.0)
+    return totals

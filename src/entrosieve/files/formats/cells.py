@@ -3,28 +3,62 @@
 import warnings
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...compute.extras import require
-from ...screening.table import as_table
 from ..records import Samples
 from ..text import read_lines
 
+IN_MEMORY = 2**26  # stored values
 DAMAGE = (EOFError, IndexError, KeyError, OSError, RuntimeError, TypeError, zlib.error)
 
 
-def h5ad(path: Path, layer: str | None, use_raw: bool | None) -> Samples:
-    anndata = require("anndata", "anndata")
+def _opened(path: Path) -> Any:
+    return (
+        require("zarr", "dask").open_group(str(path), mode="r")
+        if path.is_dir()
+        else require("h5py", "anndata").File(path)
+    )
+
+
+def anndata_file(path: Path, layer: str | None, use_raw: bool | None, lazy: bool) -> Samples:
+    """Read ``.h5ad`` or Zarr. A large matrix stays on disk; with ``lazy`` it becomes a Dask array."""
+    io = require("anndata.io", "anndata")
     try:
         with warnings.catch_warnings(action="ignore"):
-            data = anndata.read_h5ad(path)
-    except DAMAGE as error:
+            store = _opened(path)
+            layers = sorted(store["layers"]) if "layers" in store else []
+            if layer is not None and layer not in layers:
+                raise ValueError(
+                    f"there is no layer {layer!r}; the layers are: {', '.join(layers) or 'none'}"
+                )
+            raw = layer is None and use_raw is not False and "raw" in store and hasattr(store["raw"], "keys")
+            if use_raw and not raw:
+                raise ValueError("this AnnData has no .raw")
+            key = f"layers/{layer}" if layer else "raw/X" if raw else "X"
+            if key not in store:
+                raise ValueError(
+                    f"this AnnData has no X: name one of its layers ({', '.join(layers)}) with --layer"
+                )
+            stored = store[key]
+            if lazy:
+                X = require("anndata.experimental", "anndata").read_elem_lazy(stored)
+            elif np.prod((stored if hasattr(stored, "shape") else stored["data"]).shape) <= IN_MEMORY:
+                X = io.read_elem(stored)
+            else:
+                X = stored if hasattr(stored, "shape") else io.sparse_dataset(stored)
+            features, annotations = (
+                io.read_elem(store["raw/var" if raw else "var"]),
+                io.read_elem(store["obs"]),
+            )
+    except (*DAMAGE, AttributeError) as error:
         raise ValueError(f"this is not a whole AnnData file ({error})") from None
-    table = as_table(data, (), layer, use_raw)
-    source = f"layer {layer!r}" if layer else ".raw" if data.raw is not None and use_raw is not False else "X"
-    return Samples("AnnData", table.matrix, table.features, data.obs, notes=(f"values from {source}",))
+    if not isinstance(annotations, pd.DataFrame):
+        raise ValueError("this file is from before anndata 0.7: open it with anndata and save it again")
+    return Samples("AnnData", X, np.array(features.index), annotations, notes=(f"values from {key}",))
 
 
 def _genes_only(matrix: object, names: np.ndarray, kinds: np.ndarray, barcodes: list[str]) -> Samples:

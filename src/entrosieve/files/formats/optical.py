@@ -81,11 +81,11 @@ def _array(cell: str) -> Array | None:
 def zetasizer(request: Request) -> Measurement | None:
     """A record a row, with lags in µs: in columns named "Correlation Data[k]", or as arrays in quoted cells."""
     top = request.find(r".*correlation delay times", within=20)
-    packed = request.find(r'.*?"(?:\s*[-+.\de]+,){20}', within=20)
+    packed = request.find(r'.*?[";\t](?: ?[-+.\de]+,){20}', within=20)
     if top is None and packed is None:
         return None
     first = request.lines[top if top is not None else packed or 0]
-    separator = max("\t;,", key=lambda mark: len(split(first, mark)))
+    separator = next((mark for mark in "\t;" if len(split(first, mark)) > 1), ",")
     text = Delimited(request.lines, separator, ".")
     names = [] if top is None else text.cells(top)
     curves = []

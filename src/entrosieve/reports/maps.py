@@ -1,0 +1,80 @@
+"""The report of a stack of curves."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..compute.arrays import Array
+from ..compute.atomic import replacing
+from ..inverse.batch import Batch
+from .curves import INVERSION, SELECTION
+from .report import Plot, Report, Table
+
+MOST_LISTED = 10**6  # curves in the CSV table
+
+
+def maps_report(
+    batch: Batch, title: str, sources: list[str], kernel: str, cutoffs: Sequence[float], folder: Path | None
+) -> Report:
+    """Describe the maps, and add the shares between cut-offs to their folder."""
+    shares = {
+        f"share_{k}": batch.share(*ends)
+        for k, ends in enumerate(pairwise([None, *sorted(cutoffs), None] if cutoffs else []), 1)
+    }
+    for name, values in shares.items() if folder else ():
+        with replacing(
+            Path(folder or "") / (name if str(folder).endswith(".zarr") else f"{name}.npy")
+        ) as scratch:
+            _save(scratch, values)
+    maps = {
+        name: values for name, values in (batch.scalar_maps() | shares).items() if np.nan_to_num(values).any()
+    }
+    figures = pd.DataFrame(
+        [[name, *np.nanquantile(values, [0.5, 0.05, 0.95])] for name, values in maps.items()],
+        columns=["map", "median", "5%", "95%"],
+    )
+    lines = str(batch).split("\n") + [
+        f"share {k}: median {np.nanmedian(values):.3g}" for k, values in enumerate(shares.values(), 1)
+    ]
+    method = SELECTION.format(q=batch.job.options["q"]) if batch.job.selects else INVERSION
+    return Report(
+        title,
+        lines,
+        sources,
+        "\n".join([*lines, f"The maps are in {folder}" if folder else "To keep the maps, add --out FOLDER."]),
+        lambda: {
+            "shape": batch.shape,
+            "status": batch.counts(),
+            "maps": figures.to_dict("records"),
+            "folder": folder,
+            "grid": batch.grid,
+        },
+        f"The {kernel} kernel was used on {batch.grid.size} bins from {batch.grid.min():.3g} to {batch.grid.max():.3g}. {method}",
+        ("measurements",),
+        tables=[Table("summary", lambda: figures, "Maps")]
+        + [Table("curves", batch.to_frame)] * int(np.prod(batch.shape) <= MOST_LISTED),
+        plots=[
+            Plot(name, f"The map of the {name.replace('_', ' ')}.", partial(_draw, values, name))
+            for name, values in maps.items()
+        ],
+    )
+
+
+def _save(path: Path, values: Array) -> None:
+    if path.suffix == ".npy":
+        np.save(path, values)
+    else:
+        import zarr
+
+        zarr.save_array(str(path), values)
+
+
+def _draw(values: Array, name: str, ax: Any) -> None:
+    from ..plots.curves import draw_map
+
+    draw_map(ax, values, name.replace("_", " "))
