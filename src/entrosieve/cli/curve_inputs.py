@@ -64,8 +64,10 @@ def kernel_for(name: str, curve: Curve, options: CurveOptions, notes: list[str])
         raise ValueError(f"the {name} kernel does not fit data of shape {curve.data.shape}")
     grid: Any = options.bins
     if options.grid:
+        low, high = (positive(end, "--grid") for end in options.grid)
         grid = np.geomspace(
-            *(positive(end, "--grid") for end in options.grid),
+            low,
+            high,
             options.bins or (100 if curve.second_axis is None else 32),
         )
     common: dict[str, Any] = {"grid": grid, "window": options.window}

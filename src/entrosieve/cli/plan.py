@@ -58,7 +58,8 @@ def plan(
             "give a pilot file, or --kernel with --range FIRST LAST, or --kernel with a matrix file"
         )
     else:
-        axis = np.geomspace(*(positive(end, "--range") for end in range or (1, 2)), CANDIDATES)
+        low, high = (positive(end, "--range") for end in range or (1, 2))
+        axis = np.geomspace(low, high, CANDIDATES)
         kernel = kernel_for(name, Curve("", axis, axis), options, sources)
     return deliver(
         plan_report(plan(kernel, size, fit, options.sigma, options.total), sources, name, fit is not None),

@@ -39,7 +39,7 @@ def read_table(
     source: dict[str, Any] = (
         {"use_raw": options.layer == "raw"} if options.layer in ("X", "raw") else {"layer": options.layer}
     )
-    named = {
+    named: dict[str, Any] = {
         "label": options.label,
         "labels": options.labels,
         "features": options.features,
@@ -47,7 +47,7 @@ def read_table(
     }
     samples = cast(
         Samples, read(path, kind="table", lazy=lazy, **named, **source, **vars(spelling or Spelling()))
-    )  # type: ignore[arg-type]
+    )
     (X,), steps = prepared([samples.X], options)
     if lazy and not is_dask(X):
         X = require("dask.array", "dask").from_array(X, ("auto", -1), asarray=False, name=False)

@@ -36,9 +36,15 @@ def _compile(function: Function, **options: Any) -> Function:
     options |= {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
     options |= {"no_cfunc_wrapper": True, "no_rewrites": True}
     try:
-        return cast(Function, numba.njit(function, **options))
+        dispatcher = numba.njit(function, **options)
     except RuntimeError:  # no cache folder is writable
-        return cast(Function, numba.njit(function, **options | {"cache": False}))
+        dispatcher = numba.njit(function, **options | {"cache": False})
+    if typed := getattr(dispatcher, "get_call_template", None):
+        # Numba would otherwise compile a callee again for each constant that it is passed.
+        dispatcher.get_call_template = lambda args, keywords: typed(
+            [*map(numba.types.unliteral, args)], keywords
+        )
+    return cast(Function, dispatcher)
 
 
 def entry(function: Function) -> Function:

@@ -49,7 +49,7 @@ def combine_from(weights: Array, rows: Array, start: int, out: Array) -> None:
 @leaf
 def combine(weights: Array, rows: Array, out: Array) -> None:
     """Set ``out = weights @ rows[:len(weights)]``."""
-    combine_from(weights, rows, np.int64(0), out)
+    combine_from(weights, rows, 0, out)
 
 
 @leaf
@@ -94,7 +94,7 @@ def orthogonalise(x: Array, basis: Array, coefficients: Array) -> float:
 
 @leaf
 def cholesky(matrix: Array, size: int) -> bool:
-    """Overwrite the leading lower triangle with its Cholesky factor; say whether it has one."""
+    """Overwrite the leading lower triangle with its Cholesky factor, if it has one. The upper is scratch."""
     for j in range(size):
         row = matrix[j, :j]
         pivot = matrix[j, j] - dot(row, row)
@@ -102,8 +102,10 @@ def cholesky(matrix: Array, size: int) -> bool:
             return False
         matrix[j, j] = np.sqrt(pivot)
         inverse = 1.0 / matrix[j, j]
-        for i in range(j + 1, size):
-            matrix[i, j] = (matrix[i, j] - dot(row, matrix[i])) * inverse
+        known = matrix[j, j + 1 : size]
+        apply(matrix[j + 1 : size], row, known)
+        for i in range(known.size):
+            matrix[j + 1 + i, j] = (matrix[j + 1 + i, j] - known[i]) * inverse
     return True
 
 

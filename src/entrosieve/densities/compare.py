@@ -78,7 +78,7 @@ def _with_distribution(x: Array, reference: Any) -> Pool:
             1,
             u,
             2 * middle - u,
-            reference.cdf(np.unique(np.linspace(*quantile(edges[[1, -2]]), CELLS).round())),
+            reference.cdf(np.unique(np.linspace(quantile(edges[1]), quantile(edges[-2]), CELLS).round())),
         ]
         edges = np.unique(steps.clip(0, 1).round(9))
     levels = (np.searchsorted(edges, middle) - 1).clip(0, edges.size - 2)

@@ -101,4 +101,5 @@ class Comparison(Result):
         """Draw the density with its band."""
         from ..plots.densities import draw_comparison
 
-        return draw_comparison(ax, *self.to_frame().to_numpy().T, self.sizes[1] is not None, title)
+        u, density, low, high = self.to_frame().to_numpy().T
+        return draw_comparison(ax, u, density, low, high, self.sizes[1] is not None, title)

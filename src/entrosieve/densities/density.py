@@ -152,7 +152,7 @@ def _averaged(points: Points, bounds: tuple[float, float], zero: float, cost: fl
         for gain, multipliers, log_partition in [(0.0, np.empty(0), 0.0), *tilted]:
             # A tilt too sharp for the quadrature has mass between its nodes, which a finer one finds.
             logs = multipliers @ finer[: multipliers.size] - log_partition
-            evidence.append(plain + gain - size * max(log_sum(logs + np.log(finer_prior)), 0))
+            evidence.append(plain + gain - size * log_sum(logs + np.log(finer_prior)).clip(0))
             models.append((base, multipliers))
     merged: dict[int, Part] = {}
     for share, (base, multipliers) in zip(_shares(evidence), models, strict=True):

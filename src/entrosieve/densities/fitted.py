@@ -172,7 +172,7 @@ class ContinuousDensity(Density):
         with np.errstate(over="ignore"):
             table = np.r_[
                 self.points.x,
-                np.linspace(*anchors[:2], 500),
+                np.linspace(anchors[0], anchors[1], 500),
                 np.add.outer(anchors, np.r_[-steps, 0, steps]).ravel(),
             ]
         table = np.unique(table[np.isfinite(table)].clip(*self.bounds))

@@ -1,5 +1,7 @@
 """A very large sample without ties, reduced in one pass that is four times as fast as sorting it."""
 
+from typing import Any
+
 import numpy as np
 
 from ..compute.arrays import Array, constant
@@ -16,7 +18,9 @@ def _tally(x: Array, low: float, high: float, centre: float, floor: float, cells
     outside, origin = 0, np.float64(floor).view(np.int64) >> SHIFT
     for value in x:
         if low < value < high:
-            step = min((np.float64(abs(value - centre) + floor).view(np.int64) >> SHIFT) - origin, CELLS - 1)
+            step: Any = min(
+                (np.float64(abs(value - centre) + floor).view(np.int64) >> SHIFT) - origin, CELLS - 1
+            )
             cell = np.uint64(CELLS + (step ^ -np.int64(value < centre)))
             cells[cell, 0] += 1.0
             cells[cell, 1] += value

@@ -75,7 +75,7 @@ def solve_dual(
             violation = max(violation, abs(gradient[k]))
             for i in range(states):
                 weighted[k, i] = features[k, i] * work[2, i]
-        products(weighted, features, hessian, np.bool_(True))
+        products(weighted, features, hessian, True)
         for k in range(size):
             hessian[k, k] += ridge[k]
             largest = max(largest, hessian[k, k])

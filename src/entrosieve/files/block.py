@@ -205,5 +205,9 @@ def numeric_block(text: Delimited) -> Block:
         raise ValueError("no column of numbers was found")
     if rest := sum(not text.is_blank(row) for row in range(rows[-1] + 1, len(text.lines))):
         notes.append(f"{rest:,} lines after row {rows[-1] + 1} are not part of the table")
-    names, units, positions = ([items[i] for i in kept] for items in (names, units, list(frame.columns + 1)))
+    names, units, positions = (
+        [names[i] for i in kept],
+        [units[i] for i in kept],
+        (frame.columns[kept] + 1).tolist(),
+    )
     return Block(np.column_stack(values), names, units, positions, text.lines[: rows[0]], notes)

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,7 +34,7 @@ def _key(name: object) -> str:
     return re.sub(r"^x(?=\d)", "", re.sub(r"[\W_]", ".", str(name).strip().casefold()))
 
 
-def _best_match(labels: pd.DataFrame, names: Sequence[object]) -> tuple[int, int]:
+def _best_match(labels: pd.DataFrame, names: Iterable[object]) -> tuple[int, int]:
     """Return how many of the names the best column of the labels holds, and that column."""
     keys = set(map(_key, names))
     return max((len(keys & set(map(_key, labels[column].dropna()))), -k) for k, column in enumerate(labels))

@@ -153,7 +153,7 @@ def read_sheet(text: Delimited, wanted: Sequence[str] = (), leading: int = 0) ->
                 raise stray(strays, repr(names[i]))
             if (
                 i == int(np.argmax(kept))
-                and len(strays) <= 0.1 * len(column)
+                and len(strays) <= max(0.1 * len(column), 1)
                 and (numbers != np.round(numbers))[~np.isnan(numbers)].any()
             ):
                 raise stray(strays, repr(names[i]))

@@ -98,7 +98,7 @@ class Job:
         if self.is_linear and good.size and (sigma is None or sigma.size == len(data)):
             self._together(data[good], None if sigma is None else sigma.ravel()[good], good, maps)
         else:
-            for k in good:
+            for k in good.tolist():
                 self._alone(data[k], None if sigma is None else sigma[k], k, maps)
         profiles = maps["distribution"].reshape(len(data), self.kernel.grid.size, -1).sum(axis=2)
         maps["total"] = profiles.sum(axis=1)

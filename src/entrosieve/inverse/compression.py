@@ -30,7 +30,7 @@ def _range_of_tall(matrix: Array, weights: Array, precision: float) -> Array:
     sketch = np.zeros((BUCKETS, matrix.shape[1]))
     _fold_rows(constant(matrix), weights, sketch)
     directions = _range_of(sketch.T, np.ones(matrix.shape[1]), precision)
-    triangle = np.linalg.qr(sketch @ directions, mode="r")
+    triangle = np.asarray(np.linalg.qr(sketch @ directions, mode="r"))
     size = np.abs(triangle.diagonal())
     if size.min() <= 1e-13 * size.max():  # lost in rounding, or the rank is lower still
         return _range_of(matrix, weights, precision, tall=False)

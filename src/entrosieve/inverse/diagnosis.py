@@ -11,14 +11,14 @@ NO_SIGNAL = "No signal: the data are consistent with noise alone."
 
 def residual_warnings(residuals: Array, cause: str) -> list[str]:
     """Test residuals, in the axis' order and in units of the noise, for size, outliers and runs."""
-    size, warnings = residuals.size, []
+    size, warnings = residuals.size, list[str]()
     scatter = np.sqrt(np.mean(residuals**2))
     if scatter < 0.3:  # noise-free data, or a sigma that covers any misfit
         return warnings
     if scatter > 1.1 + 3 / np.sqrt(size):
         warnings.append(f"The residuals are {scatter:.3g} times the noise: sigma is too small, or {cause}.")
     typical = max(1.4826 * np.median(np.abs(residuals)), 0.5 * scatter)
-    if outliers := np.count_nonzero(np.abs(residuals) > 7 * typical):
+    if outliers := int(np.count_nonzero(np.abs(residuals) > 7 * typical)):
         warnings.append(
             f"The residuals have {outliers} outlier{'s' * (outliers > 1)}, up to {np.abs(residuals).max() / typical:.0f} times the rest."
         )

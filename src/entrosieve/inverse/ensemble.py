@@ -25,12 +25,14 @@ from .models import (
 from .pilot import Pilot
 
 MAX_PEAKS = 5
+STEPS, SPARE_STEPS = 80, 8
 MAX_SIGNAL = 1e6  # the curve's norm over its noise
 PEAK_COST = 0.5  # in log evidence, for each peak after the first
 LINE_COSTS = 3.3, 2.0  # for sharp lines, and for each after the first
 START = 3.0  # the first length scale tried, over the peaks' width
 # Neither family holds the truth, so their evidence is taken with salt: it is divided by these.
-BETWEEN_FAMILIES, BETWEEN_SCALES = 14.0, 2.0
+FOR_PEAKED, FOR_SMOOTH, BETWEEN_SCALES = 14.0, 3.5, 2.0
+HEAD_START = 5.0  # of the smooth models, which pay for every empty stretch of the grid
 SLACK = 8.0  # the chi-square by which a model may fall short of the best and keep its weight
 
 
@@ -94,7 +96,9 @@ def _fit_peaked(
         for k in range(peaks):
             _, area, position, variance = starts[peaks - 1, k]
             set_peak(model, theta, k, bins, area, position, math.sqrt(variance + (0.4 * WIDTH * bins) ** 2))
-        evidence = fit(fitter, model, needed) - PEAK_COST * (peaks - 1)
+        # A peak that the data hardly need would wander for long, and change little.
+        spare = peaks > 1 and found.misfit[offset + peaks - 2] < needed - 50.0 - len(fitter.target)
+        evidence = fit(fitter, model, needed, SPARE_STEPS if spare else STEPS) - PEAK_COST * (peaks - 1)
         _record(found, offset + peaks - 1, fitter, model, evidence)
         if evidence > best:
             best, chosen = evidence, peaks
@@ -111,7 +115,7 @@ def _fit_peaked(
     for j in range(bins):
         amplitude[j] = math.sqrt(found.masses[offset + chosen - 1, j])
     if typical * WIDTH * bins > 1.2:
-        evidence = fit(fitter, lines, -2 * best) - LINE_COSTS[0] - LINE_COSTS[1] * (chosen - 1)
+        evidence = fit(fitter, lines, -2 * best, STEPS) - LINE_COSTS[0] - LINE_COSTS[1] * (chosen - 1)
         _record(found, offset + MAX_PEAKS, fitter, lines, evidence)
         if evidence > best + 1.0 and found.misfit[offset + MAX_PEAKS] < needed - 50.0:
             return 0.0
@@ -131,7 +135,7 @@ def _fit_smooth(
             model = Model(scale, sines.counts[scale], mass, 0.0, 0.0)
             project(model, sines, amplitude, fitter.here.theta)
             finest = scale == len(sines.counts) - 1
-            evidence = fit(fitter, model, -2 * best if finest else min(needed, -2 * best))
+            evidence = fit(fitter, model, -2 * best if finest else min(needed, -2 * best), STEPS)
             _record(found, scale, fitter, model, evidence)
             if evidence < best + 1.0 and (
                 direction < 0 or evidence > -needed - 4.0 * len(fitter.target) or evidence < best - 20
@@ -162,7 +166,8 @@ def _weigh(found: Ensemble, scales: int) -> None:
     weights, least = found.weights, np.inf
     smooth = _share_out(found.evidence[:scales], BETWEEN_SCALES, weights[:scales])
     peaked = _share_out(found.evidence[scales:], 1.0, weights[scales:])
-    share = (1.0 - weights[-1]) / (1.0 + math.exp((peaked - smooth - 5.0) / BETWEEN_FAMILIES))
+    lead = peaked - smooth - HEAD_START
+    share = (1.0 - weights[-1]) / (1.0 + math.exp(lead / (FOR_PEAKED if lead > 0.0 else FOR_SMOOTH)))
     for k in range(weights.size):
         least = min(least, found.misfit[k]) if weights[k] > 0.01 else least
     for k in range(weights.size):

@@ -125,7 +125,7 @@ def select_jointly(
     )
     variance = max(variance, 1e-14)
     # The family's own variation is what stands above the edge of the noise's eigenvalues.
-    real = max(np.count_nonzero(strength**2 > variance * (1 + np.sqrt(inside.shape[1] / len(known))) ** 2), 1)
+    real = int(np.sum(strength**2 > variance * (1 + np.sqrt(inside.shape[1] / len(known))) ** 2)) or 1
     signal = np.maximum(strength[:real] ** 2 - variance, 1e-3 * variance)
     modes = np.sqrt(signal)[:, None] * (turn[:real] @ compression.basis)
 

@@ -20,8 +20,7 @@ from ..compute.linalg import (
 )
 from .models import Model, Sines, add_curvature, distribution_of, tangents_of
 
-MAX_STEPS = 80
-CONVERGED = 0.02  # fall in chi-square
+CONVERGED = 0.05  # fall in chi-square
 
 
 class Point(NamedTuple):
@@ -87,8 +86,8 @@ def linearise(fitter: Fitter, model: Model) -> None:
     """Fill in the Jacobian and the lower half of the Hessian, less the prior's identity."""
     size, here = model.size, fitter.here
     tangents_of(model, fitter.sines, here.theta[:size], here.parts, fitter.tangents)
-    products(fitter.tangents[:size], fitter.matrix, fitter.jacobian, np.bool_(False))
-    products(fitter.jacobian[:size], fitter.jacobian[:size], fitter.hessian, np.bool_(True))
+    products(fitter.tangents[:size], fitter.matrix, fitter.jacobian, False)
+    products(fitter.jacobian[:size], fitter.jacobian[:size], fitter.hessian, True)
     if model.scale >= 0:
         pull = fitter.vectors[0, : here.mass.size]
         combine(here.residual, fitter.matrix, pull)
@@ -135,7 +134,7 @@ def follow(fitter: Fitter, model: Model, step: Array, corrections: int, enough: 
 
 
 @compiled
-def fit(fitter: Fitter, model: Model, hopeless: float) -> float:
+def fit(fitter: Fitter, model: Model, hopeless: float, steps: int) -> float:
     """Minimise from ``here`` by damped Newton steps, and return the log evidence.
 
     Gives up early on a cost that is settling far above ``hopeless``.
@@ -144,7 +143,7 @@ def fit(fitter: Fitter, model: Model, hopeless: float) -> float:
     step = fitter.vectors[0, :size]
     cost = cost_at(fitter, model, here)
     damping = cost / 30.0
-    for _ in range(MAX_STEPS):
+    for _ in range(steps):
         linearise(fitter, model)
         gain = promise = 0.0
         while damping < 1e20 and not gain > 0.1 * promise:
@@ -162,7 +161,11 @@ def fit(fitter: Fitter, model: Model, hopeless: float) -> float:
         if not gain > 0.0:
             break
         set_scaled(here.theta[:size], 1.0, trial.theta)
-        cost = cost_at(fitter, model, here)
+        set_scaled(here.mass, 1.0, trial.mass)
+        set_scaled(here.residual, 1.0, trial.residual)
+        for k in range(1 if model.scale >= 0 else size // 3):
+            set_scaled(here.parts[k], 1.0, trial.parts[k])
+        cost -= gain
         if (
             (gain < CONVERGED and damping < 1.0)
             or gain < 0.01 * CONVERGED

@@ -20,7 +20,7 @@ def _draw(found: Ensemble, sines: Sines, row: int, normals: Array, out: Array) -
     """Draw from one model's Laplace approximation, bent to keep the fit, and shortened where it cannot."""
     scale, size, mass, width, spread = found.models[row]
     model = Model(int(scale), int(size), mass, width, spread)
-    fitter = new_fitter(found.matrix, found.target, sines, np.int64(MAX_PEAKS))
+    fitter = new_fitter(found.matrix, found.target, sines, MAX_PEAKS)
     set_scaled(fitter.here.theta[: model.size], 1.0, found.thetas[row])
     least = cost_at(fitter, model, fitter.here)
     linearise(fitter, model)
@@ -30,7 +30,7 @@ def _draw(found: Ensemble, sines: Sines, row: int, normals: Array, out: Array) -
         allowed = least + 1.5 * dot(step, step) + 6.0
         solve_transposed(fitter.factor, step)
         for _ in range(40):
-            if follow(fitter, model, step, np.int64(6), allowed) <= allowed:
+            if follow(fitter, model, step, 6, allowed) <= allowed:
                 break
             set_scaled(step, 0.75, step)
         set_scaled(out[k], 1.0, fitter.trial.mass)
@@ -48,7 +48,7 @@ def posterior_draws(found: Ensemble, sines: Sines, freedom: int, rng: np.random.
     edges = np.round(np.r_[0, weights.cumsum()] / weights.sum() * count).astype(int)
     stretch = WIDENING * (np.sqrt(freedom / rng.chisquare(freedom, count)) if freedom else np.ones(count))
     draws = np.empty((count, found.masses.shape[1]))
-    for row in np.flatnonzero(np.diff(edges)):
+    for row in np.flatnonzero(np.diff(edges)).tolist():
         part = slice(edges[row], edges[row + 1])
         normals = (
             rng.standard_normal((part.stop - part.start, int(found.models[row, 1]))) * stretch[part, None]

@@ -101,7 +101,7 @@ def load(path: str | os.PathLike[str]) -> Selection:
     with open(path, "rb") as stream:
         try:
             with np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
-                values = dict(archive)
+                values: dict[str, Any] = dict(archive)
             values |= json.loads(values.pop("header").tobytes())
             kind, version = values.pop("format"), values.pop("version")
             if kind == FORMAT and version == VERSION:

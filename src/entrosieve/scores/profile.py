@@ -64,7 +64,7 @@ def _count_levels(keys: Array, zeros: float, counts: Array, levels: Array) -> tu
     negative = 0
     while negative < keys.size and keys[negative] < 0:
         negative += 1
-    level, zero = np.int64(-1), -1
+    level, zero = -1, -1
     for side in range(2):
         first, stop = (0, negative) if side == 0 else (negative, keys.size)
         part, numbers, previous, before = keys[first:stop], levels[first:stop], 0, first + side * zeros

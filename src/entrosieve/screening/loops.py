@@ -126,9 +126,8 @@ def against_reference(
         sizes.shape,
         out.components.shape,
     )
-    one, basis = np.int64(1), np.int64(LEGENDRE)
     sorter, sample = new_sorter(longest), new_sample(longest, strata, groups)
-    profile, bins = new_profile(longest + 1, strata, one + 1, degree), new_bins(longest, strata, degree)
+    profile, bins = new_profile(longest + 1, strata, 2, degree), new_bins(longest, strata, degree)
     starts, edges = np.empty(strata * groups + 1, np.int64), np.empty(strata + 1, np.int64)
     values, counts, pair = (
         np.empty(longest + strata, np.int64),
@@ -140,9 +139,7 @@ def against_reference(
         for s in range(1, strata):
             for i in range(sample.starts[s], sample.starts[s + 1]):
                 sample.groups[i] += s * groups
-        partition(
-            sample.keys[: sample.starts[-1]], sample.groups, one, starts, sorter
-        )  # every label becomes 0
+        partition(sample.keys[: sample.starts[-1]], sample.groups, 1, starts, sorter)  # every label becomes 0
         edges[0] = 0
         for s in range(strata):
             keys = sample.keys[starts[s * groups + reference] : starts[s * groups + reference + 1]]
@@ -166,9 +163,9 @@ def against_reference(
                     profile.counts[profile.starts[s] :],
                     levels,
                 )
-                score_stratum(profile, s, count, zero, sample.groups[own], levels, pair[s], basis, degree)
+                score_stratum(profile, s, count, zero, sample.groups[own], levels, pair[s], LEGENDRE, degree)
             reset(bins, profile)
-            _compare(bins, profile, pair, one - 1, basis, table, out, column, row)
+            _compare(bins, profile, pair, 0, LEGENDRE, table, out, column, row)
 
 
 def compare_block(

@@ -115,7 +115,7 @@ def markers(
         expressing_others=shares[1],
         tested=scores,
         notes=notes + _notes(counts, means, logged),
-        labels=np.append(names.astype(str).astype(object), None)[
+        labels=np.array([*map(str, names), None], object)[
             np.where(cells.design.cells < 0, -1, cells.design.cells % names.size)
         ],
         source=source | {"use_raw": is_anndata(X) and uses_raw(X, layer, use_raw)},

@@ -22,7 +22,8 @@ class Tallies(NamedTuple):
 
 def tally(columns: Columns, groups: int) -> Tallies:
     features = columns.starts.size - 1
-    out = Tallies(*np.zeros((3, features, groups)), np.zeros(features), np.zeros(features, bool))
+    sums, expressing, missing = np.zeros((3, features, groups))
+    out = Tallies(sums, expressing, missing, np.zeros(features), np.zeros(features, bool))
     _tally(columns, out)
     return out
 

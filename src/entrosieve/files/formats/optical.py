@@ -88,7 +88,7 @@ def zetasizer(request: Request) -> Measurement | None:
     separator = next((mark for mark in "\t;" if len(split(first, mark)) > 1), ",")
     text = Delimited(request.lines, separator, ".")
     names = [] if top is None else text.cells(top)
-    curves = []
+    curves: list[Curve] = []
     for row in range((packed or 0) if top is None else top + 1, len(text.lines)):
         if not text.is_blank(row):
             try:

@@ -196,4 +196,4 @@ def all_groups(
         elif guess >= -1.0:
             best = min(best, guess)
     value = combined(table, max(usable, 1), best)
-    return max(value, _least_possible(sizes, bins.totals, np.int64(-1))) if value < -3.0 else value, usable
+    return max(value, _least_possible(sizes, bins.totals, -1)) if value < -3.0 else value, usable

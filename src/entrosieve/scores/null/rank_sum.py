@@ -130,10 +130,10 @@ def _upper_tail(bins: Bins, target: float) -> float:
         )
         counts = bins.remainders[depth, :size]
         samples, mean, variance, largest, gap, span = bins.moments[depth]
-        high, slack = _extreme(counts, values, ranges, members, np.bool_(True))
+        high, slack = _extreme(counts, values, ranges, members, True)
         if wanted > high + slack + TOLERANCE:
             continue
-        if wanted <= _extreme(counts, values, ranges, members, np.bool_(False))[0] + TOLERANCE:
+        if wanted <= _extreme(counts, values, ranges, members, False)[0] + TOLERANCE:
             total += weight
             continue
         deviation = math.sqrt(variance * members * (samples - members) / (samples - 1.0))
@@ -200,7 +200,7 @@ def _stratified_tail(bins: Bins, target: float) -> float:
         part = slice(bins.starts[s], bins.starts[s + 1])
         counts, values, ranges = bins.lines[0, part], bins.lines[1, part], bins.lines[2, part]
         if 0.0 < bins.members[s] < bins.totals[s] and counts.size > 1:
-            top, further = _extreme(counts, values, ranges, bins.members[s], np.bool_(True))
+            top, further = _extreme(counts, values, ranges, bins.members[s], True)
             step = 0.0
             for i in range(counts.size - 1):
                 step = max(step, values[i + 1] - values[i] - 0.5 * (ranges[i] + ranges[i + 1]))

@@ -16,16 +16,15 @@ from .combination import Combination
 @entry
 def pooled_test(counts: Array, levels: Array, table: Combination, z: Array) -> float:
     """Return the log p-value of a sample at these ``levels`` of a pool with these ``counts``, and fill in its z."""
-    zero, one, basis = np.int64(0), np.int64(1), np.int64(LEGENDRE)
-    profile, bins = new_profile(counts.size, one, one + 1, z.size), new_bins(counts.size, one, z.size)
+    profile, bins = new_profile(counts.size, 1, 2, z.size), new_bins(counts.size, 1, z.size)
     sizes, groups = np.empty((1, 2)), np.empty(levels.size, np.int32)
     groups[:] = 0
     sizes[0, 0], sizes[0, 1] = levels.size, -levels.size
     for level in range(counts.size):
         sizes[0, 1] += counts[level]
     set_scaled(profile.counts[: counts.size], 1.0, counts)
-    score_stratum(profile, zero, counts.size, -one, groups, levels, sizes[0], basis, z.size)
+    score_stratum(profile, 0, counts.size, -1, groups, levels, sizes[0], LEGENDRE, z.size)
     reset(bins, profile)
-    value = one_against_rest(bins, profile, sizes, zero, stratum_sizes(sizes, bins.totals), basis, table)
+    value = one_against_rest(bins, profile, sizes, 0, stratum_sizes(sizes, bins.totals), LEGENDRE, table)
     set_scaled(z, 1.0, bins.z)
     return value
