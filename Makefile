@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := $(shell find src -name '*.py')
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs benchmarks
 
 demo: .venv/installed .venv/compiled
 	$(BIN)/entrosieve demo
@@ -16,12 +16,19 @@ lint: .venv/lint-group
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/docs-group
+	$(BIN)/mkdocs build --strict
+
+benchmarks: .venv/peers-group .venv/compiled
+	$(BIN)/python -m benchmarks
+
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet 'pip>=25.1'
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
+.PRECIOUS: .venv/%-group
 .venv/%-group: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable '.[all]' --group $*
 	touch $@

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
 from ..inverse.select import select
@@ -10,8 +11,15 @@ from ..plots.features import draw_scores
 from ..scores.ranks import mid_ranks, rank_scores
 from ..screening.screen import screen
 from .curves import Fitted, curves_report
-from .report import Plot, Report
+from .report import Plot, Report, Table
 from .samples import screening_report
+
+
+def _echoes() -> pd.DataFrame:
+    """Return a made-up decay for the manual's commands to run on."""
+    time = np.arange(1, 1001) * 0.5
+    signal = np.random.default_rng(0).normal(3 * np.exp(-time / 8) + np.exp(-time / 120), 0.01)
+    return pd.DataFrame({"time (ms)": time, "signal": signal})
 
 
 def demo_report() -> Report:
@@ -26,7 +34,8 @@ def demo_report() -> Report:
     error = np.linalg.norm(selection.distribution - truth) / np.linalg.norm(truth)
     curve = curves_report([Fitted("the 2001 paper's example", selection)], [], [], "exponential")
     cancer = load_breast_cancer(as_frame=True)
-    table = screening_report(screen(cancer.data, cancer.target_names[cancer.target]), "", [], [])
+    labels = cancer.target_names[cancer.target]
+    table = screening_report(screen(cancer.data, labels), "", [], [])
 
     def beside_the_truth(ax: Any) -> None:
         selection.plot(ax).plot(truth, "k:", label="truth")
@@ -45,7 +54,12 @@ def demo_report() -> Report:
         data=lambda: curve.data() | table.data(),
         methods=f"{curve.methods} {table.methods}",
         papers=curve.papers + table.papers,
-        tables=table.tables + curve.tables,
+        tables=[
+            *table.tables,
+            *curve.tables,
+            Table("echoes", _echoes),
+            Table("patients", lambda: cancer.data.assign(diagnosis=labels)),
+        ],
         plots=[
             curve.plots[0]._replace(draw=beside_the_truth),
             curve.plots[1],
