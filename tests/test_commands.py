@@ -224,3 +224,18 @@ def test_public_tables(run, shared, monkeypatch):
     assert (
         "274 samples x 28,204 features" in run("markers", "../cells/sc_celseq2.count.csv.gz", *companion)[1]
     )
+
+
+def test_the_axis_unit_is_converted(run, files, rng):
+    gradient = np.linspace(1, 50, 20)
+    signal = np.exp(-2.3e-9 * (2.675e8 * gradient / 100 * 0.002) ** 2 * (0.05 - 0.002 / 3))
+    pd.DataFrame({"Gradient (G/cm)": gradient, "I": rng.normal(signal, 1e-3)}).to_csv("g.csv", index=False)
+    found = parsed(run, "invert", "g.csv", "--kernel", "diffusion", "--pulses", 0.002, 0.05)
+    assert found["curves"][0]["log_mean"] == pytest.approx(2.3e-9, rel=0.03)
+    omega = np.geomspace(1, 1e6, 50)
+    z = 10 + 40 / (1 + 1e-3j * omega) + 0.01 * rng.normal(size=100).view(complex)
+    pd.DataFrame({"omega (rad/s)": omega, "Zre": z.real, "Zim": z.imag}).to_csv("z.csv", index=False)
+    assert parsed(run, "invert", "z.csv", "--kernel", "drt")["curves"][0]["log_mean"] == pytest.approx(
+        1e-3, rel=0.03
+    )
+    assert "times the noise" in run("select", "a.csv", "--kernel", "t2", "--total", 0.5)[1]

@@ -107,7 +107,7 @@ def test_a_window_drops_spoilt_echoes(rng):
 def test_a_wrong_model_shows(rng):
     assert "not noise" in repr(es.invert(es.kernels.t2(TIME), two_pools(rng) + 0.004 * np.sin(TIME / 5)))
     assert "edge" in repr(es.invert(es.kernels.t2(TIME, grid=np.geomspace(7, 500, 50)), two_pools(rng)))
-    assert "sigma is too small" in repr(es.invert(es.kernels.t2(TIME), two_pools(rng), sigma=0.001))
+    assert "times the noise" in repr(es.invert(es.kernels.t2(TIME), two_pools(rng), sigma=0.001))
 
 
 @pytest.mark.parametrize("bins", [1, 2, 3, 10, 150])

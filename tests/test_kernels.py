@@ -174,3 +174,28 @@ def test_public_circuit(shared):
     arc = fit.peaks().sort_values("area").iloc[-1]
     assert (fit.parameters["resistance"], arc.area) == pytest.approx((29.1, 46.7), rel=0.03)
     assert arc.position == pytest.approx(0.486e-3, rel=0.1)
+
+
+@pytest.mark.parametrize("saved", [np.positive, np.conj])
+def test_the_sign_of_a_blocking_electrode_or_an_inductive_cell(saved, rng):
+    frequency = np.geomspace(1e5, 0.1, 61)
+    s = 2j * np.pi * frequency
+    for z in 10 + 50 / (1 + 1e-3 * s) + 1e5 / s, 0.02 + 0.01 / (1 + 1e-2 * s) + 1e-6 * s, 5 + 1e5 / s:
+        for _ in range(10):
+            noisy = z * (1 + 2e-3 * complex_noise(rng, 61))
+            np.testing.assert_array_equal(kernels.drt(frequency).to_rows(saved(noisy))[61:], noisy.imag)
+
+
+def test_a_window_keeps_what_decays_just_before_it(rng):
+    time = np.arange(1, 501.0)
+    fit = es.invert(
+        kernels.t2(time, window=(20, None)), rng.normal(3 * np.exp(-time / 8) + np.exp(-time / 120), 0.002)
+    )
+    assert fit.peaks().position.iloc[-1] == pytest.approx(120, rel=0.04)
+    assert kernels.t2(time, grid=(1, 1000)).grid.size == 100
+
+
+def test_a_shallow_inversion_saved_as_a_magnitude(rng):
+    time = np.geomspace(1, 5000, 16)
+    fit = es.invert(kernels.t1(time), np.abs(rng.normal(1 - 1.25 * np.exp(-time / 200), 0.002)))
+    assert fit.log_mean == pytest.approx(200, rel=0.05)

@@ -148,3 +148,21 @@ def test_one_column_with_decimal_commas(save):
 def test_what_cannot_be_read_is_named(text, options, message, save):
     with pytest.raises(ValueError, match=message):
         es.read(save(text), **options)
+
+
+@pytest.mark.parametrize(
+    "names", [("A", "B", "C"), ("Sample T", "Sample F"), ("X (V)", "Y (V)"), ("Z1", "Z2")]
+)
+def test_samples_may_be_named_like_axes(names, save, rng):
+    frame = pd.DataFrame({"Time": TIME} | {name: rng.normal(SIGNAL, 40) for name in names})
+    curves = es.read(save(frame.to_csv(index=False)), kernel="t2").curves
+    np.testing.assert_allclose([curves[-1].axis, *(curve.data for curve in curves)], frame.T)
+
+
+def test_a_list_of_delays_after_a_counter_and_a_bode_table(save):
+    delays = np.array([10, 50, 100, 250, 500, 1000, 2000, 5000])
+    frame = pd.DataFrame({"No": range(1, 9), "vd": delays, "Integral": 1 - 2 * np.exp(-delays / 400)})
+    np.testing.assert_array_equal(es.read(save(frame.to_csv(index=False)), kernel="t1").axis, delays)
+    z = 3 + 5 / (1 + 1j * TIME)
+    frame = pd.DataFrame({"Frequency": TIME, "|Z|": np.abs(z), "Phase (deg)": np.angle(z, deg=True)})
+    np.testing.assert_allclose(es.read(save(frame.to_csv(index=False)), kernel="drt").data, z)

@@ -1,5 +1,6 @@
 """From files and options to kernels and curves."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,12 +9,12 @@ from typing import Any, cast
 import numpy as np
 
 from .. import kernels
-from ..compute.arrays import positive
+from ..compute.arrays import Array, positive
 from ..compute.blocks import with_progress
 from ..files.read import read, read_matrix
 from ..files.records import Curve, Measurement
 from ..kernels.base import Kernel, as_kernel
-from ..kernels.units import unit_of
+from ..kernels.units import SECONDS, unit_of
 from ..reports.curves import Fitted, curves_report
 from ..reports.report import Report
 from .delivery import explain
@@ -21,6 +22,36 @@ from .options import CurveOptions, Spelling
 
 NAMES = "t2", "t1", "diffusion", "dls", "lifetime", "drt", "t1-t2", "d-t2"
 OPTICS = "angle", "wavelength", "temperature", "viscosity", "refractive_index"
+
+HERTZ = {"Hz": 1.0, "kHz": 1e3, "MHz": 1e6, "mHz": 1e-3, "rad/s": 0.5 / np.pi}
+TESLAS_A_METRE = {"T/m": 1.0, "mT/m": 1e-3, "G/cm": 1e-2, "G/mm": 0.1, "T/cm": 100.0}
+
+
+def _factor(unit: str, known: dict[str, float]) -> float:
+    """Return what turns an axis into the first of the known units."""
+    matches = [name for name in known if name.lower() == unit.lower()]
+    if unit and not matches:
+        raise ValueError(
+            f"the axis' unit {unit!r} is not one of {', '.join(known)}: convert it, or correct it with --unit"
+        )
+    return known.get(unit) or known[matches[0]] if unit else 1.0
+
+
+def _response(path: Path, decay: Curve, options: CurveOptions) -> Array:
+    """Return the instrument's response in the decay's channels."""
+    curves = read_curves(path, replace(options, columns=None), None).curves
+    named = (
+        curves
+        if len(curves) == 1
+        else [c for c in curves if re.search("irf|response|prompt|lamp", c.name, re.IGNORECASE)]
+    )
+    if len(named) != 1:
+        raise ValueError(f"{path.name} has {len(curves)} curves: call the response's column IRF")
+    (found,) = named
+    if found.axis is None or decay.axis is None or bool(found.unit) != bool(decay.unit):
+        return found.data
+    axis, order = found.axis * SECONDS.get(found.unit, 1) / SECONDS.get(decay.unit, 1), np.argsort(found.axis)
+    return np.interp(decay.axis, axis[order], found.data[order], 0, 0).round(9)
 
 
 def kernel_name(options: CurveOptions, stated: str | None = None) -> str:
@@ -53,6 +84,8 @@ def kernel_for(name: str, curve: Curve, options: CurveOptions, notes: list[str])
             raise ValueError("--window, --grid and --bins do not apply to a matrix: cut the matrix instead")
         return as_kernel(read_matrix(Path(options.kernel or "")))
     axis, unit = curve.axis, unit_of(options.unit or curve.unit)
+    if options.channel and unit in SECONDS and not options.unit:
+        raise ValueError(f"the axis is in {unit} already: leave out --channel")
     if name == "lifetime" and (options.channel or axis is None):
         axis = (np.arange(curve.data.size) if axis is None else axis) * positive(
             options.channel or 1.0, "--channel"
@@ -61,7 +94,9 @@ def kernel_for(name: str, curve: Curve, options: CurveOptions, notes: list[str])
     if axis is None:
         raise ValueError(f"the {name} kernel needs an axis, but the file has only one column of numbers")
     if (curve.second_axis is None) == (name in ("t1-t2", "d-t2")):
-        raise ValueError(f"the {name} kernel does not fit data of shape {curve.data.shape}")
+        raise ValueError(
+            f"the {name} kernel needs {'two axes' if curve.second_axis is None else 'one axis'}, from a file that has them"
+        )
     grid: Any = options.bins
     if options.grid:
         low, high = (positive(end, "--grid") for end in options.grid)
@@ -75,23 +110,26 @@ def kernel_for(name: str, curve: Curve, options: CurveOptions, notes: list[str])
         common["grid"] = (grid if name == "t1-t2" else options.bins, grid)
         return getattr(kernels, name.replace("-", "_"))(axis, curve.second_axis, unit=unit, **common)
     if name == "drt":
-        return kernels.drt(axis * {"kHz": 1e3, "MHz": 1e6, "mHz": 1e-3}.get(unit, 1), **common)
+        return kernels.drt(axis * _factor(unit, HERTZ), **common)
     if name == "diffusion" and options.pulses:
         return kernels.diffusion(
-            gradient=axis, duration=options.pulses[0], separation=options.pulses[1], **common
+            gradient=axis * _factor(unit, TESLAS_A_METRE),
+            duration=options.pulses[0],
+            separation=options.pulses[1],
+            **common,
         )
     if name == "dls":
         given = {key: value for key in OPTICS if (value := getattr(options, key)) is not None}
         optics = dict(curve.settings) | given
         if missing := [f"--{key.replace('_', '-')}" for key in OPTICS if key not in optics] + ["--unit"] * (
-            not unit
+            unit not in SECONDS
         ):
             if given:
                 raise ValueError(f"radii need all of the optics: add {', '.join(missing)}")
             notes.append(f"Positions are decay times; for radii add {', '.join(missing)}.")
         common |= {} if missing else optics
     if name == "lifetime" and options.response:
-        common["response"] = read_curves(options.response, replace(options, columns=None), None).data
+        common["response"] = _response(options.response, curve, options)
     elif name == "lifetime":
         notes.append("Only the tail is fitted; to fit the whole decay add --response FILE.")
     return getattr(kernels, name)(axis, unit=unit, **common)

@@ -35,7 +35,6 @@ def plan(
     """
     import numpy as np
 
-    from ..compute.arrays import positive
     from ..files.records import Curve
     from ..inverse.invert import invert
     from ..inverse.plan import plan
@@ -58,8 +57,11 @@ def plan(
             "give a pilot file, or --kernel with --range FIRST LAST, or --kernel with a matrix file"
         )
     else:
-        low, high = (positive(end, "--range") for end in range or (1, 2))
-        axis = np.geomspace(low, high, CANDIDATES)
+        low, high = range or (1, 2)
+        if not 0 <= low < high:
+            raise ValueError(f"--range must rise from 0 or above, not run from {low:g} to {high:g}")
+        axis = np.geomspace(low or high / 1000, high, CANDIDATES)
+        axis = axis if low else np.r_[0, axis]
         kernel = kernel_for(name, Curve("", axis, axis), options, sources)
     return deliver(
         plan_report(plan(kernel, size, fit, options.sigma, options.total), sources, name, fit is not None),

@@ -33,23 +33,17 @@ def set_scaled(target: Array, factor: float, source: Array) -> None:
 
 
 @leaf
-def combine_from(weights: Array, rows: Array, start: int, out: Array) -> None:
-    """Set ``out = weights @ rows[:len(weights), start : start + len(out)]``."""
+def combine(weights: Array, rows: Array, out: Array) -> None:
+    """Set ``out = weights @ rows[:len(weights), :len(out)]``."""
     for i in range(out.size):
         out[i] = 0.0
     last = weights.size - 1
     for k in range(0, weights.size, 4):  # four rows a pass; past the last, their weight is zero
         p, q, r = min(k + 1, last), min(k + 2, last), min(k + 3, last)
         a, b, c, d = weights[k], weights[p] * (p > k), weights[q] * (q > p), weights[r] * (r > q)
-        first, second, third, fourth = rows[k, start:], rows[p, start:], rows[q, start:], rows[r, start:]
+        first, second, third, fourth = rows[k], rows[p], rows[q], rows[r]
         for i in range(out.size):
             out[i] += a * first[i] + b * second[i] + c * third[i] + d * fourth[i]
-
-
-@leaf
-def combine(weights: Array, rows: Array, out: Array) -> None:
-    """Set ``out = weights @ rows[:len(weights)]``."""
-    combine_from(weights, rows, 0, out)
 
 
 @leaf

@@ -54,7 +54,11 @@ class Block:
 def name_and_unit(header: str) -> tuple[str, str]:
     """Split "time (ms)", "time [ms]", "time/ms" or "time_ms"."""
     match = UNIT.fullmatch(header)
-    if not match or not match[1] or match[1].lower() in ("re", "im", "-re", "-im", "phase"):
+    if (
+        not match
+        or not match[1]
+        or (match[1].lower() in ("re", "im", "-re", "-im", "phase") and str(match[2]).lower() in ("z", "y"))
+    ):
         return header, ""
     return match[1], next((unit for unit in match.groups()[1:] if unit), "")
 

@@ -15,8 +15,10 @@ from .records import Curve, Measurement
 ROLES = {
     "imaginary": r"(.*[ _])?-?\s*(im(ag(inary)?)?(\W*z\W*)?|z\W*(''|\"|″|im(ag)?|i|2)|z_im(ag)?|z''.*)([ _]part)?",
     "real": r"(.*[ _])?(re(al)?(\W*z\W*)?|z\W*('|re(al)?|r|1)|z_re(al)?|z\N{PRIME})([ _]part)?",
-    "sigma": r"(.*[ _])?(sigma|sd|std|std\.? ?dev\.?|standard ?deviation|err(or)?|uncertainty|noise)",
-    "derived": r"mag(nitude)?|abs|modulus|phase.*|\|z\||zmod|zphz|fit(ted)?|residuals?",
+    "sigma": r"(.*[ _])?(sigma|sd|std|std\.? ?dev\.?|standard ?deviation|err(or)?|uncertainty|noise|sem|dy|yerr)",
+    "derived": r"fit(ted)?|residuals?",
+    "modulus": r"mag(nitude)?|abs|modulus|\|z\||zmod|z",
+    "phase": r"-?\s*(phase.*|zphz|theta|phi)",
     "axis": r"(.*[ _])?(t|x|times?|tau|lags?|delays?|f|freq\.?|frequency|b|b.?values?|chan(nel)?)([ _.]?\d+)?",
 }
 
@@ -32,6 +34,20 @@ def _is_regular(column: Array) -> bool:
         return False
     scales = [values, np.log(values)] if values[0] > 0 else [values]
     return any(np.abs(x - np.linspace(x[0], x[-1], x.size)).max() < 2e-3 * (x[-1] - x[0]) for x in scales)
+
+
+def _is_ordered(column: Array) -> bool:
+    steps = np.diff(column[~np.isnan(column)])
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _is_the_axis(block: Block, counter: int, column: int, roles: dict[int, str]) -> bool:
+    """Say whether the column after one that counts the rows is the axis. Delays spread out; a recovery levels off."""
+    values = block.values[:, column]
+    if roles[column] == "axis" or _is_regular(values):
+        return True
+    steps = np.diff(values)
+    return roles[counter] != "axis" and bool((steps > 0).all() and steps[-1] >= steps.mean())
 
 
 def _is_quadrature(first: Array, second: Array) -> bool:
@@ -65,6 +81,12 @@ def _guess_roles(block: Block, experiment: str | None) -> dict[int, str]:
             f"there are only {len(values)} rows of numbers: a curve runs down a column, and needs at least three"
         )
     roles = {i: role_of(name) for i, name in enumerate(block.names)}
+    for i, role in roles.items():
+        # A sample may be called B or X, and a second one Z2.
+        if (role == "axis" and i and not _is_ordered(values[:, i]) and experiment != "drt") or (
+            experiment != "drt" and re.fullmatch("(?i)z\\W*[12]?", block.names[i])
+        ):
+            roles[i] = ""
     varying = [i for i in roles if np.nanmax(values[:, i]) > np.nanmin(values[:, i]) or roles[i] == "sigma"]
     if len(varying) > 1:
         roles = {i: roles[i] for i in varying}
@@ -72,7 +94,7 @@ def _guess_roles(block: Block, experiment: str | None) -> dict[int, str]:
     counter = np.array_equal(values[:, first], np.arange(len(values)) + values[0, first]) and values[
         0, first
     ] in (0, 1)
-    if counter and len(rest) > 1 and (roles[rest[0]] == "axis" or _is_regular(values[:, rest[0]])):
+    if counter and len(rest) > 1 and _is_the_axis(block, first, rest[0], roles):
         del roles[first]
         first, *rest = roles
     if not rest:
@@ -98,9 +120,13 @@ def _guess_roles(block: Block, experiment: str | None) -> dict[int, str]:
             and (_is_regular(values[:, i]) or np.array_equal(values[:4, i], values[:4, first]))
         ):
             roles[i] = "axis"
+    polar = [next((i for i in rest if roles[i] == role), None) for role in ("modulus", "phase")]
+    if experiment == "drt" and polar[0] is not None and polar[1] is not None:
+        return {first: "axis", polar[0]: "", polar[1]: "phase"}
+    roles = {i: "derived" if role in ("modulus", "phase") else role for i, role in roles.items()}
     signals = [i for i in rest if roles[i] in ("", "real")]
     if not signals:
-        return {first: "axis"} | dict.fromkeys(rest, "")
+        return {first: "axis"} | {i: "" for i in rest if role_of(block.names[i]) != "phase"}
     if experiment == "drt":
         if len(signals) == 2 or (len(signals) > 2 and _is_magnitude(values[:, signals[:3]])):
             return {first: "axis", signals[0]: "real", signals[1]: "imaginary"}
@@ -152,6 +178,12 @@ def curves_of(
         elif roles[i] == "imaginary" and curves:
             sign = -1 if block.names[i].startswith("-") else 1
             curves[-1] = replace(curves[-1], data=curves[-1].data + 1j * sign * column)
+        elif roles[i] == "phase":
+            angle = column if block.units[i].lower().startswith("rad") else np.radians(column)
+            curves[-1] = replace(curves[-1], data=curves[-1].data * np.exp(1j * angle))
+        elif experiment == "dls" and re.fullmatch(r"(?i)\|?g_?1\|?", block.names[i]):
+            curves.append(Curve(block.title(i), axis, column * np.abs(column), unit))
+            roles[i] = "g1, squared"
         elif roles[i] == "sigma" and curves:
             curves[-1] = replace(curves[-1], sigma=column)
         else:

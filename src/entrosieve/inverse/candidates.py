@@ -29,7 +29,9 @@ def candidates_of(problem: Problem) -> path.Candidates:
     # Rows this far below the others are not resolved by the compression.
     coordinates /= np.where(norms > 1e-7 * max(norms.max(), 1e-5), norms, np.inf)
     left, right = (*problem.model.factors, np.ones((1, 1)))[:2]
-    return path.Candidates(constant(left), constant(right), np.ascontiguousarray(span.T), coordinates)
+    return path.Candidates(
+        constant(left), constant(right), np.ascontiguousarray(span.T), np.ascontiguousarray(coordinates.T)
+    )
 
 
 def stopping_rule(

@@ -16,7 +16,9 @@ def residual_warnings(residuals: Array, cause: str) -> list[str]:
     if scatter < 0.3:  # noise-free data, or a sigma that covers any misfit
         return warnings
     if scatter > 1.1 + 3 / np.sqrt(size):
-        warnings.append(f"The residuals are {scatter:.3g} times the noise: sigma is too small, or {cause}.")
+        warnings.append(
+            f"The residuals are {scatter:.3g} times the noise: {cause}, or a total or sigma that was given is wrong."
+        )
     typical = max(1.4826 * np.median(np.abs(residuals)), 0.5 * scatter)
     if outliers := int(np.count_nonzero(np.abs(residuals) > 7 * typical)):
         warnings.append(

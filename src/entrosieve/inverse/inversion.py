@@ -11,7 +11,7 @@ from ..compute.arrays import Array, tail_probabilities
 from ..compute.result import read_only
 from ..kernels.base import Estimate, Kernel, mean_of
 from ..kernels.scattering import Correlation
-from .diagnosis import NO_SIGNAL, edge_warnings, residual_warnings
+from .diagnosis import NO_SIGNAL, edge_warnings
 from .ensemble import Ensemble
 from .models import sines_on
 from .peaks import basins, peak_table
@@ -56,7 +56,8 @@ class Workings:
 
 
 def _around(value: Any, draws: Array, level: float) -> Interval:
-    low, high = np.quantile(draws, tail_probabilities(level), axis=0)
+    # A draw without mass has no mean, and counts as the estimate.
+    low, high = np.quantile(np.where(np.isnan(draws), value, draws), tail_probabilities(level), axis=0)
     ends = value, np.minimum(low, value), np.maximum(high, value)
     return Interval(*(map(float, ends) if np.ndim(value) == 0 else ends))
 
@@ -186,23 +187,10 @@ class Inversion(Solution):
         )
         return select(self.kernel, self.data, self.workings.sigma, self.workings.total, baseline=baseline)
 
-    @property
-    def standardised_residuals(self) -> Array:
-        """The residuals over the noise; zero outside the window."""
-        return np.where(self.used, self.residuals / self.sigma, 0)
-
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         """What is wrong with the fit, in plain words; empty where nothing is."""
-        scaled, weights = self.standardised_residuals.ravel(), self.workings.problem.compression.weights
-        rows = np.r_[scaled.real, scaled.imag] if np.iscomplexobj(scaled) else scaled
-        order = self.kernel.order
-        cause = (
-            "the data break Kramers-Kronig"
-            if self.kernel.name == "drt"
-            else "the kernel does not suit the data"
-        )
-        found = residual_warnings(rows[order[weights[order] > 0]], cause)
+        found = self._residual_warnings()
         if not self.has_signal:
             return (*found, "No positive distribution explains any of these data.") if found else (NO_SIGNAL,)
         return (

@@ -8,10 +8,9 @@ from ..compute.arrays import Array
 from ..compute.jit import compiled, entry, leaf
 from ..compute.linalg import (
     add_scaled,
-    combine,
-    combine_from,
     dot,
     orthogonalise,
+    products,
     set_scaled,
     solve_transposed,
 )
@@ -20,13 +19,13 @@ from .multipliers import Objective, State, evaluate, jacobian, new_state, refit
 from .pilot import Pilot
 
 PENALTY = 10.0  # the fall in chi-square that a measurement must buy
-CHUNK = 256
+CHUNK = 1024
 STALLED, SLOW = 0.01, 0.7  # shares of the squared residual that could still be removed
 NOISE, SIZE, TOLERANCE, INDICES, EXHAUSTED, DEPENDENT = range(6)
 
 
 class Candidates(NamedTuple):
-    """The kernel's rows: exactly, as ``kron(left, right)``, and as unit columns in the basis ``span``."""
+    """The kernel's rows: exactly, as ``kron(left, right)``, and as unit rows in the basis ``span``."""
 
     left: Array
     right: Array
@@ -55,29 +54,23 @@ class Path(NamedTuple):
     stop: int
 
 
-@leaf
-def score_candidates(
-    moves: Array, residual: Array, coordinates: Array, cutoff: float, work: Array, gains: Array
-) -> None:
-    """Add Eq. 29 to the gain of each candidate, whose deflated vector is ``moves @ coordinates[:, i]``."""
-    for start in range(0, gains.size, CHUNK):
-        size = min(CHUNK, gains.size - start)
-        image, along, square, norm = work[0, :size], work[1, :size], work[2, :size], work[3, :size]
-        work[1:4, :size] = 0.0
-        for k in range(len(coordinates)):
-            row = coordinates[k, start : start + size]
-            for i in range(size):
-                norm[i] += row[i] * row[i]
-        for j in range(len(moves)):
-            combine_from(moves[j], coordinates, start, image)
-            for i in range(size):
-                along[i] += residual[j] * image[i]
-                square[i] += image[i] * image[i]
-        for i in range(size):
+@compiled
+def best_candidate(moves: Array, residual: Array, coordinates: Array, cutoff: float) -> tuple[int, float]:
+    """Return the candidate with the largest gain by Eq. 29, and that gain. Its vector is ``moves @ coordinates[i]``."""
+    images, best, most = np.empty((min(CHUNK, len(coordinates)), len(moves))), 0, 0.0
+    for start in range(0, len(coordinates), CHUNK):
+        block = coordinates[start : start + CHUNK]
+        products(block, moves, images, False)
+        for i in range(len(block)):
+            square, along = dot(images[i], images[i]), dot(residual, images[i])
             # A vector this short is rounding noise, which would let the units decide the pick.
-            if norm[i] > (100 * cutoff) ** 2 and square[i] > cutoff**2:
+            if square > cutoff**2 and along**2 * (1.0 + 1e-7) > most * square:
+                norm = np.sqrt(dot(block[i], block[i]))
                 # Equal gains go to the best conditioned candidate, not to rounding.
-                gains[start + i] += along[i] ** 2 / square[i] * (1.0 + 1e-7 * np.sqrt(norm[i]))
+                gain = along**2 / square * (1.0 + 1e-7 * norm)
+                if norm > 100 * cutoff and gain > most:
+                    best, most = start + i, gain
+    return best, most
 
 
 @compiled
@@ -123,15 +116,13 @@ def add_row(candidates: Candidates, index: int, rows: Array, triangle: Array, si
 
 
 @leaf
-def deflate(coordinates: Array, index: int, direction: Array, along: Array) -> None:
+def deflate(coordinates: Array, index: int, direction: Array) -> None:
     """Remove one candidate's direction from all of them."""
-    for k in range(len(coordinates)):
-        direction[k] = coordinates[k, index]
-    set_scaled(direction, 1.0 / np.sqrt(max(dot(direction, direction), 1e-300)), direction)
-    combine(direction, coordinates, along)
-    for k in range(len(coordinates)):
-        add_scaled(coordinates[k], -direction[k], along)
-        coordinates[k, index] = 0.0
+    chosen = coordinates[index]
+    set_scaled(direction, 1.0 / np.sqrt(max(dot(chosen, chosen), 1e-300)), chosen)
+    for i in range(len(coordinates)):
+        add_scaled(coordinates[i], -dot(direction, coordinates[i]), direction)
+    set_scaled(chosen, 0.0, direction)
 
 
 @leaf
@@ -158,7 +149,9 @@ def trace(
     strength = 0.0
     for j in range(length):
         strength += dot(matrix[j], matrix[j])
-    least_total = 0.1 * np.sqrt(max(dot(target, target) - pilot.least, 0.0) / max(strength, 1e-300))
+    least_total = 0.1 * np.sqrt(
+        max((1 - 1e-9) * dot(target, target) - pilot.least, 0.0) / max(strength, 1e-300)
+    )
     objective = Objective(matrix, target, power, total, -np.inf if signed else least_total)
     variance = pilot.noise**2 if pilot.noise > 0 else 1e-14
     small = 1e-30 if signed else 0.01 * variance
@@ -170,8 +163,8 @@ def trace(
     rows, triangle = np.empty((most + 1, bins)), np.empty((most + 1, most + 1))
     rows[0, :], triangle[0, 0] = 1.0 / np.sqrt(bins), np.sqrt(bins)
     selected, squares = np.empty(most, np.int64), np.empty(most + 1)
-    tangents, work = np.empty((max(most, rank), bins)), np.empty((5, max(CHUNK, rank)))
-    coordinates, gains = candidates.coordinates.copy(), np.empty(candidates.coordinates.shape[1])
+    tangents, direction = np.empty((max(most, rank), bins)), np.empty(rank)
+    coordinates = candidates.coordinates.copy()
     state, trial = new_state(most, length, bins), new_state(most, length, bins)
     state.coefficients[0] = 0.0 if power == SHANNON else 1.0
     squares[0] = evaluate(objective, rows[:1], state, tangents[0]) + outside
@@ -198,17 +191,15 @@ def trace(
             # Bins that are cut off have no gradient: when the rest offer little, look from the uniform state.
             for viewpoint in (state, uniform):
                 moves = deflated_moves(objective, viewpoint, rows[: size + 1], candidates.span, tangents)
-                gains[:] = 0.0
-                score_candidates(moves, state.residual, coordinates, cutoff, work, gains)
-                for i in range(gains.size):
-                    if gains[i] > gain:
-                        index, gain = i, gains[i]
+                candidate, offered = best_candidate(moves, state.residual, coordinates, cutoff)
+                if offered > gain:
+                    index, gain = candidate, offered
                 if signed or gain > STALLED * attainable:
                     break
             if not gain > 0.0:
                 stop = NOISE if rule.stop == NOISE else EXHAUSTED
                 break
-            deflate(coordinates, index, work[4, :rank], gains)
+            deflate(coordinates, index, direction)
         if not add_row(candidates, index, rows, triangle, size + 1):
             stop = DEPENDENT if rule.stop == INDICES else EXHAUSTED
             break

@@ -12,6 +12,7 @@ import numpy as np
 from ..compute.arrays import Array
 from ..compute.atomic import replacing
 from ..kernels.base import Scale
+from .diagnosis import edge_warnings
 from .solution import Solution
 
 if TYPE_CHECKING:
@@ -51,13 +52,22 @@ class Selection(Solution):
     residual_norms: Array
     stop: str
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What is wrong with a fit that was left to find its own size, in plain words."""
+        if self.stop not in ("noise", "exhausted"):
+            return ()
+        return (*self._residual_warnings(), *edge_warnings(np.abs(self.distribution), self.grids))
+
     def summary(self) -> str:
         shown = ", ".join(map(str, self.selected[:20])) + (", ..." if self.selected.size > 20 else "")
-        among = f" of {self.data.size:,}" if self.data.size else ""
+        among = f" of {self.data.size:,}" * bool(self.data.size)
+        if np.iscomplexobj(self.data):
+            among += f" real and then {self.data.size:,} imaginary"
         return (
             f"{self.selected.size}{among} measurements are relevant (counted from 0): {shown or 'none'}\n"
             f"{self._headline()}\nStopped because {STOPS[self.stop]}."
-        )
+        ) + "".join(f"\nWarning: {warning}" for warning in self.warnings)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the distribution."""

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ..compute.arrays import Array, finite
 from ..compute.result import Result
 from ..kernels.base import Kernel, Parameters, Scale, as_kernel, mean_of
+from .diagnosis import residual_warnings
 from .problem import Problem
 
 if TYPE_CHECKING:
@@ -83,6 +84,20 @@ class Solution(Result):
     def residuals(self) -> Array:
         """``data - fitted``."""
         return self.data - self.fitted
+
+    @property
+    def standardised_residuals(self) -> Array:
+        """The residuals over the noise; zero outside the window."""
+        return np.where(self.used, self.residuals / self.sigma, 0)
+
+    def _residual_warnings(self) -> list[str]:
+        if not self.data.size or np.isnan(self.sigma).any():
+            return []
+        order = np.ix_(*(np.argsort(axis.values, kind="stable") for axis in self.axes))
+        scaled = self.standardised_residuals[order][self.used[order]]
+        if np.iscomplexobj(scaled):
+            return residual_warnings(np.r_[scaled.real, scaled.imag], "the data break Kramers-Kronig")
+        return residual_warnings(scaled, "the kernel does not suit the data")
 
     @property
     def baseline(self) -> float:

@@ -241,6 +241,8 @@ def log_grid(grid: Grid, low: float, high: float, rows: int, bins: int = BINS) -
         values = np.geomspace(low, high, bins if grid is None else whole(int(grid), "grid", 2, MAX_BINS))
     else:
         values = vector(grid, "grid").copy()
+        if isinstance(grid, tuple) and values.size == 2 and values.min() > 0:
+            values = np.geomspace(values[0], values[1], bins)
         steps = np.diff(values)
         if values.min() <= 0 or not ((steps > 0).all() or (steps < 0).all()):
             raise ValueError("grid must be positive and in order, without repeats")

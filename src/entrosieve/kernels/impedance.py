@@ -36,12 +36,24 @@ class Impedance(Kernel):
 
     def to_rows(self, data: Array) -> Array:
         if not np.iscomplexobj(data):
-            raise ValueError("impedance must be complex: pass z_real + 1j * z_imaginary")
-        # Where Z' falls with frequency, Z'' is negative. Half the world saves -Z''.
-        rising = data[..., self.order[: self.order.size // 2]]
-        middle = rising.imag[..., 1:] + rising.imag[..., :-1]
-        flipped = (np.diff(rising.real) * middle).sum(axis=-1, keepdims=True) < 0
-        return np.concatenate([data.real, np.where(flipped, -data.imag, data.imag)], axis=-1)
+            raise ValueError(
+                "impedance needs both its real and its imaginary part, as complex numbers or as two columns"
+            )
+        # Half the world saves -Z''. Only the right sign is a sum of resistors, capacitors and an inductor.
+        from scipy.optimize import nnls
+
+        weights = np.tile(1 / np.maximum(np.abs(data), 1e-9 * np.abs(data).max() + 1e-300), 2)[
+            self.used, None
+        ]
+        parts = (
+            np.column_stack([self.factors[0][:, :: max(self.grid.size // 30, 1)], *self._series().values()])[
+                self.used
+            ]
+            * weights
+        )
+        parts /= np.abs(parts).max(axis=0)
+        options = np.r_[data.real, data.imag], np.r_[data.real, -data.imag]
+        return min(options, key=lambda rows: nnls(parts, rows[self.used] * weights[:, 0], maxiter=10_000)[1])
 
     def to_data(self, rows: Array) -> Array:
         return rows[..., : self.axis.size] + 1j * rows[..., self.axis.size :]

@@ -54,7 +54,7 @@ def t2(time: ArrayLike, *, grid: Grid = None, window: Window = None, unit: str =
     time
         The time of each echo, in any order.
     grid
-        The T2 values, or how many. By default 100, from the first time to three times the last.
+        The T2 values, their range as a pair, or how many. By default 100, from the first time to three times the last.
     window
         ``(first, last)``: fit only the points in this range of the axis. Either may be None.
     unit
@@ -67,6 +67,8 @@ def t2(time: ArrayLike, *, grid: Grid = None, window: Window = None, unit: str =
     """
     axis, used = measured_axis(time, "time", window)
     first, last = extent(axis[used], "time")
+    # What decays a little before the window still shows in it.
+    first = max(first / 3, extent(axis, "time")[0])
     values = log_grid(grid, first, 3 * last, axis.size)
     scales = (Scale(axis, "time", unit),), (Scale(values, "T2", unit, True),)
     return Decay("t2", (decays(axis, 1 / values),), *scales, used)
@@ -77,7 +79,7 @@ def _signed_again(data: Array, order: Array) -> Array:
     curve = data[..., order]
     lowest = curve.argmin(axis=-1)[..., None]
     ends = np.minimum(curve[..., :1], curve[..., -1:])
-    folded = (curve.min(axis=-1, keepdims=True) >= 0) & (ends > 0.3 * curve.max(axis=-1, keepdims=True))
+    folded = (curve.min(axis=-1, keepdims=True) >= 0) & (ends > 0.05 * curve.max(axis=-1, keepdims=True))
     folded &= curve.min(axis=-1, keepdims=True) < 0.5 * ends
     before, after = (np.take_along_axis(curve, np.clip(lowest + k, 0, order.size - 1), -1) for k in (-1, 1))
     signs = np.ones(data.shape)
@@ -124,11 +126,11 @@ def t1(time: ArrayLike, *, grid: Grid = None, window: Window = None, unit: str =
 
     ``inversion`` is fitted: it is 2 for a perfect inversion and 1 for saturation. Complex, negated and
     magnitude data are turned so that the recovered end is positive. The options are those of ``t2``;
-    the default grid runs from the first time to twice the last.
+    the default grid runs from two thirds of the first time to twice the last.
     """
     axis, used = measured_axis(time, "time", window)
     first, last = extent(axis[used], "time")
-    values = log_grid(grid, first, 2 * last, axis.size)
+    values = log_grid(grid, first / 1.5, 2 * last, axis.size)
     scales = (Scale(axis, "time", unit, is_geometric(axis)),), (Scale(values, "T1", unit, True),)
     return Recovery("t1", (1 - 2 * decays(axis, 1 / values),), *scales, used)
 

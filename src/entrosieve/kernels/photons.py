@@ -84,13 +84,14 @@ class Lifetime(Kernel):
         if self.response is None:
             live &= time >= origin["start"]
         elif about is None:
-            origin = {"shift": _rise(time[order], data[order]) - _rise(time, self.response)}
+            origin = {"shift": _rise(time, data) - _rise(time, self.response)}
         else:
             origin = {"shift": float(about.parameters["shift"])}
         matrix, nuisance, expected = self._matrix(origin), {"baseline": np.ones(time.size)}, data
         if about is not None:
             expected = matrix @ about.distribution + about.parameters["baseline"]
-            if self.response is not None and about.distribution.any():
+            # Past the rise, a shift cannot be told from a change of scale.
+            if self.response is not None and about.distribution.any() and time[order[0]] < _rise(time, data):
                 step = 0.25 * _channel(time)
                 later, earlier = (
                     self._matrix({"shift": origin["shift"] + s}) @ about.distribution for s in (step, -step)

@@ -54,9 +54,7 @@ class Correlation(Kernel):
         ordered = data[..., self.order]
         tail = np.median(ordered[..., -max(ordered.shape[-1] // 10, 1) :], axis=-1, keepdims=True)
         # g2 itself, unlike g2 - 1, ends near 1.
-        return data - (
-            (np.abs(tail - 1) < 0.1) & (np.median(ordered[..., :5], axis=-1, keepdims=True) > 1.02 * tail)
-        )
+        return data - (np.abs(tail - 1) < 0.1)
 
     def linearise(self, data: Array, total: float | None, about: Estimate | None) -> LinearModel:
         """Take the square to first order about a trial field correlation; the noise is never rooted."""

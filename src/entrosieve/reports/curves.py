@@ -179,9 +179,7 @@ def curves_report(fits: list[Fitted], sources: list[str], failures: list[str], k
         f"{grid.values.max():.3g}{' for the first curve' * several}. {INVERSION * inverted}{SELECTION.format(q=fits[0].selection.q)}"
     )
     findings = [f"{fit.name}: " * several + fit.finding() for fit in fits[:12]]
-    warnings = [
-        f"{fit.name}: " * several + warning for fit in fits for warning in getattr(fit.result, "warnings", ())
-    ]
+    warnings = [f"{fit.name}: " * several + warning for fit in fits for warning in fit.result.warnings]
     return Report(
         title=f"{len(fits)} curves" if several else fits[0].name,
         findings=[_overall(fits), *findings] if several else findings,

@@ -13,7 +13,7 @@ from .screening import Screening, ranking_of
 from .study import Study
 from .table import as_table
 
-LEADING = 9  # features whose ranks a result keeps, for their comparison densities
+LEADING = 9  # features whose values a result keeps, for their comparison densities
 
 
 def screen(
@@ -89,7 +89,7 @@ def screen(
             together, "Screening"
         )
         make_exact(log_pvalues, patterns, forms, sizes[0], number)
-    leading = study.mid_ranks(ranking_of(np.square(components).sum(axis=1))[:LEADING])
+    leading = study.values_of(ranking_of(np.square(components).sum(axis=1))[:LEADING])
     counts = sizes.sum(axis=0).astype(int)
     return Screening(
         components,

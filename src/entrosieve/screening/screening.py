@@ -8,6 +8,7 @@ import numpy as np
 
 from ..compute.arrays import Array, whole
 from ..compute.result import read_only
+from ..scores.ranks import mid_ranks
 from ..scores.words import words_for
 from .findings import Findings
 
@@ -50,8 +51,8 @@ class Screening(Findings):
 
     standout: Array
     contrasts: Array
-    leading: Array  # the mid-ranks of the first few features of the ranking, one a row
-    members: Array  # the number of each sample's group
+    leading: Array  # the values of the first few features of the ranking, one a row
+    cells: Array  # each sample's stratum times the number of groups, plus its group
 
     @cached_property
     def difference(self) -> Array:
@@ -94,17 +95,26 @@ class Screening(Findings):
         from ..densities.compare import compare
 
         if not len(self.leading):
-            raise ValueError("so large a screening keeps no ranks: call compare on the feature itself")
-        ranks = self.leading[whole(place, "place", 0, len(self.leading) - 1)]
-        inside = self.members == np.flatnonzero(self.groups == self.standout[self.ranking[place]])[0]
-        known = ~np.isnan(ranks)
-        return compare(ranks[inside & known], ranks[~inside & known])
+            raise ValueError("so large a screening keeps no values: call compare on the feature itself")
+        values = self.leading[whole(place, "place", 0, len(self.leading) - 1)]
+        known = ~np.isnan(values)
+        values, ranks = values[known], np.empty(known.sum())
+        strata, groups = np.divmod(self.cells[known], self.groups.size)
+        for rows in np.split(np.argsort(strata), np.unique(strata, return_counts=True)[1].cumsum()[:-1]):
+            ranks[rows] = mid_ranks(values[rows])
+        inside = self.groups[groups] == self.standout[self.ranking[place]]
+        return compare(ranks[inside], ranks[~inside])
+
+    def _is_comparable(self, place: int) -> bool:
+        column, groups = self.ranking[place], self.cells[~np.isnan(self.leading[place])] % self.groups.size
+        members = np.count_nonzero(self.groups[groups] == self.standout[column])
+        return bool(self.score[column] > 0 and 2 <= members <= groups.size - 2)
 
     def plot_comparisons(self, ax: "Axes | None" = None, *, top: int = 6) -> "Axes":
         """Draw the comparison densities of up to nine top features: the 2012 paper's Figure 3."""
         from ..plots.densities import panels
 
-        places = [k for k in range(min(top, len(self.leading))) if self.score[self.ranking[k]] > 0]
+        places = [k for k in range(min(top, len(self.leading))) if self._is_comparable(k)]
         frame, axes = panels(ax, len(places))
         for place, panel in zip(places, axes, strict=True):
             column = self.ranking[place]

@@ -9,7 +9,6 @@ import numpy as np
 
 from ..compute.arrays import Array
 from ..compute.blocks import map_blocks, thread_count
-from ..scores.ranks import mid_ranks
 from .bands import Bands, as_bands
 from .columns import Columns, column_blocks
 from .design import Design, encode
@@ -18,7 +17,7 @@ from .tallies import depths, tally
 
 Work = Callable[[Columns], tuple[Array, ...]]
 MOST_RESULTS = 2**17  # tests in a block
-MOST_RANKED = 2_000_000  # samples up to which a result keeps the ranks of its top features
+MOST_KEPT = 2_000_000  # samples up to which a result keeps the values of its top features
 
 
 def _joined(results: Iterable[Sequence[Array]], features: int) -> list[Array]:
@@ -83,21 +82,14 @@ class Study:
             "The groups differ in depth, which alters the spread of every feature, so only shifts were tested.",
         )
 
-    def mid_ranks(self, features: Array) -> tuple[Array, Array]:
-        """Return a few features' mid-ranks within strata, one a row, and the group of each labelled sample."""
+    def values_of(self, features: Array) -> tuple[Array, Array]:
+        """Return a few features' values, one a row, and the design's cell, for each labelled sample."""
         kept = self.design.cells >= 0
-        if kept.size > MOST_RANKED:
-            return np.empty((0, 0), np.float32), np.empty(0, np.int32)
+        if kept.size > MOST_KEPT:
+            return np.empty((0, 0)), np.empty(0, np.int32)
         values = self.matrix.take(features) if isinstance(self.matrix, Bands) else self.matrix[:, features]
         values = (values.toarray() if is_sparse(values) else np.asarray(values))[kept].T
-        if self.depth is not None:
-            values = values / self.depth[kept]
-        stratum, group = np.divmod(self.design.cells[kept], self.design.groups.size)
-        ranks = np.empty(values.shape, np.float32)
-        for rows in np.split(np.argsort(stratum, kind="stable"), np.bincount(stratum).cumsum()[:-1]):
-            for line, out in zip(values[:, rows], ranks, strict=True):
-                out[rows] = np.nan if np.isnan(line).all() else mid_ranks(line)
-        return ranks, group
+        return values if self.depth is None else values / self.depth[kept], self.design.cells[kept]
 
     def pseudobulk(self, replicates: Any) -> "Study":
         """Return the study of each replicate's mean in each group.

@@ -19,7 +19,7 @@ from .tails import log_choose, log_normal_tail, log_pillai_tail
 # A score's information is how many normal draws its sum is worth: its variance squared over its fourth cumulant.
 LEAST_INFORMATION = 1.5
 LEAST_SAMPLES = 20  # for any score but the first
-BULK = 2.0  # z squared, below which p is above 0.15 and the normal tail is near enough
+BULK = 3.0  # z squared, below which p is above 0.08 and the normal tail is near enough
 DEEP = -70.0  # below this log p-value only the most promising sum is calibrated
 STEEPEST = 25.0
 
@@ -140,7 +140,7 @@ def one_against_rest(
     for k in range(usable, 1, -1):
         guess = log_pillai_tail(square, k, k, freedom) - table.log_weights[k - 1] if square > 1.4 * k else 0.0
         if _is_promising(guess, best) and (best > DEEP or k == usable or guess < 1.1 * best):
-            if guess < (-2.0 if information > 4.0 else -1.0) and not _is_normal(square, information):
+            if guess < (-2.7 if information > 3.0 else -2.0) and not _is_normal(square, information):
                 fair = _calibrated(bins, profile, k, square, freedom)
                 guess = log_pillai_tail(fair, k, k, freedom) - table.log_weights[k - 1]
             best = min(best, guess)
