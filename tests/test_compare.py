@@ -74,3 +74,7 @@ def test_limiting_cases():
     ):
         with pytest.raises(ValueError, match=message):
             es.compare(x, reference)
+
+
+def test_values_that_the_reference_all_but_rules_out():
+    assert es.compare(np.r_[np.zeros(95), [30] * 5], stats.poisson(0.05)).pvalue < 0.05

@@ -110,3 +110,19 @@ def test_public_samples(shared):
 def test_bad_input_names_its_cause(x, options, message):
     with pytest.raises(ValueError, match=message):
         es.density(x, **options)
+
+
+def test_exact_values_keep_their_mass(rng):
+    far = es.density(np.r_[np.zeros(300), rng.normal(50, 2, 700)])
+    assert (far.cdf(0.01), *far.modes()) == pytest.approx((0.3, 0, 50), abs=0.3, rel=0.01)
+    assert far.cdf(10) == pytest.approx(0.3, abs=0.005)
+    inflated = es.density(np.r_[np.zeros(700), rng.lognormal(size=300)], bounds=np.array([0, np.inf]))
+    assert (inflated.cdf(0.001), inflated.ppf(0.5), inflated.cdf(1)) == pytest.approx(
+        (0.7, 0, 0.85), abs=0.02
+    )
+    censored = es.density(rng.normal(size=2000).clip(-1, 1), bounds=(-1, 1))
+    np.testing.assert_allclose(censored.cdf([-0.999, 0, 0.999]), stats.norm.cdf([-1, 0, 1]), atol=0.02)
+    assert es.density(np.log1p(rng.poisson(0.5, 1000))).cdf([-0.01, 0.5]) == pytest.approx(
+        [0, np.exp(-0.5)], abs=0.03
+    )
+    assert es.density(np.r_[np.ones(8), 1e6]).ppf(0.25) == pytest.approx(1, abs=100)

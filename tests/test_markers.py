@@ -111,3 +111,13 @@ def test_known_markers_and_scanpy(kang, tmp_path):
         assert gene in top[group]
     with pytest.raises(ValueError, match="no layer"):
         es.markers(kang, "cluster_id", layer="counts?")
+
+
+def test_labels_and_genes_are_matched_by_name(kang):
+    found = es.markers(kang, "cluster_id")
+    np.testing.assert_array_equal(
+        es.markers(kang, kang.obs.cluster_id.sample(frac=1, random_state=0)).pvalue, found.pvalue
+    )
+    reversed_genes = kang[:, ::-1].copy()
+    found.to_anndata(reversed_genes)
+    assert reversed_genes.uns["rank_genes_groups"]["names"][0][0] == found.features[found.ranking[0, 0]]

@@ -81,6 +81,7 @@ def test_continuous_null_of_eleven_and_nineteen():
         (np.r_[np.zeros(130), np.arange(1, 21)], (140, 10), {}),
         (np.r_[np.zeros(108), np.arange(12) // 5 + 1], (5, 15, 100), {}),
         (np.arange(60), (5, 20, 35), {}),
+        (np.arange(18), (3,) * 6, {}),
         (np.arange(40), (15, 25), {"degree": 8, "basis": "cosine"}),
         (np.arange(40), (15, 25), {"basis": "hermite"}),
     ],

@@ -166,3 +166,14 @@ def test_a_list_of_delays_after_a_counter_and_a_bode_table(save):
     z = 3 + 5 / (1 + 1j * TIME)
     frame = pd.DataFrame({"Frequency": TIME, "|Z|": np.abs(z), "Phase (deg)": np.angle(z, deg=True)})
     np.testing.assert_allclose(es.read(save(frame.to_csv(index=False)), kernel="drt").data, z)
+
+
+@pytest.mark.parametrize("groups", [["1.1", "1.10", "2"], ["01", "02", "10"]])
+def test_labels_and_ids_that_look_like_numbers(groups, save):
+    table = es.read(
+        save(FRAME.assign(group=groups * 4, patient_id=range(12)).to_csv(index=False)), label="group"
+    )
+    assert (table.labels.tolist(), table.features.tolist()) == (groups * 4, ["a", "b", "c"])
+    np.testing.assert_allclose(es.read(save(FRAME[:1].to_csv()), kind="table").X, VALUES[:1])
+    with pytest.raises(ValueError, match="--decimal"):
+        es.read(save('id,v\np0,"8,125"\np1,"7,300"\np2,"9,000"\n'), kind="table")

@@ -97,7 +97,10 @@ def _distribution(text: str) -> Any:
     family = getattr(stats, {"normal": "norm", "exponential": "expon"}.get(name.lower(), name.lower()), None)
     try:
         if isinstance(family, stats.rv_continuous | stats.rv_discrete):
-            return family(*map(float, arguments))
+            pairs = [argument.rpartition("=") for argument in arguments]
+            return family(
+                *(float(v) for key, _, v in pairs if not key), **{key: float(v) for key, _, v in pairs if key}
+            )
     except (TypeError, ValueError):
         pass
     raise ValueError(

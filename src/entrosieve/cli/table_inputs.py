@@ -1,6 +1,7 @@
 """From a file and options to a prepared table."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -70,11 +71,12 @@ def prepared(tables: list[Any], options: TableOptions) -> tuple[list[Any], list[
 
 def read_like(path: Path, known: Samples, options: TableOptions, spelling: Spelling | None) -> Prepared:
     """Read a table of new samples, with its features in the order of the known ones."""
-    plain = TableOptions(
-        features="rows" if "features in rows" in known.notes else options.features or "columns",
-        layer=options.layer,
-    )
-    found = read_table(path, plain, spelling, [known.label])
+    found = read_table(path, TableOptions(features="columns", layer=options.layer), spelling, [known.label])
+    if str(known.features[0]) not in map(str, found.samples.features):
+        with suppress(ValueError):
+            found = read_table(
+                path, TableOptions(features="rows", layer=options.layer), spelling, [known.label]
+            )
     ours, theirs = (pd.Series(names, dtype=str) for names in (known.features, found.samples.features))
     # A repeated name is matched to its namesake in the same order.
     wanted, present = (
@@ -93,8 +95,12 @@ def test_arguments(table: Prepared, test: TestOptions, normalize_counts: bool) -
     """Return the options of ``screen`` and ``markers``, and add what they do to the table's steps."""
     samples, arguments = table.samples, dict[str, Any](degree=test.degree, n_jobs=test.jobs)
     arguments["normalize"] = (
-        normalize_counts and holds_counts(samples.X) if test.normalize is None else test.normalize
+        normalize_counts and not table.steps and holds_counts(samples.X)
+        if test.normalize is None
+        else test.normalize
     )
+    if arguments["normalize"] and table.steps:
+        raise ValueError("--normalize works on raw counts: leave out --log and --standardize")
     if arguments["normalize"]:
         table.steps.append(
             "Counts were normalised by each sample's total."

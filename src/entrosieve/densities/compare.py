@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from ..compute.arrays import Array, numbers, whole
 from ..scores.null.combination import combination
@@ -17,6 +18,7 @@ from .neyman import quadrature, tilts
 DEGREES, TESTED = 8, 4  # the most that are fitted and tested by default
 CELLS, POPULATION = 4096, 1e10  # a distribution stands in as a very large sample
 NEGLIGIBLE_TIES = 0.05  # of the ties' effect on the mean second score, in standard errors
+LIKELIHOOD_WEIGHT = 1e-3
 MULTIPLIER_SPREAD = 1.5
 
 
@@ -145,6 +147,15 @@ def compare(x: ArrayLike, reference: Any, degree: int | None = None, shrink: boo
 
     z = np.empty(degree or TESTED)
     log_pvalue = pooled_test(pool.counts, pool.levels.astype(np.uint32), combination(z.size, 1), z)
+    difference = str(words_for(z))
+    if not is_sample and most:
+        # Values that the reference all but rules out show in the likelihood long before they do in ranks.
+        by_likelihood = np.log(
+            special.chdtrc(np.arange(1, most + 1), 2 * np.maximum(gains[1:], 0)).min() / LIKELIHOOD_WEIGHT
+            + 1e-300
+        )
+        if by_likelihood < log_pvalue and log_pvalue > np.log(0.01):
+            log_pvalue, difference = by_likelihood, "shape"
     # The band allows for two scores even where fewer were kept.
     wide = fits[min(max(chosen, 2), finite)]
     hessian = wide.hessian + np.tril(wide.hessian, -1).T
@@ -153,7 +164,7 @@ def compare(x: ArrayLike, reference: Any, degree: int | None = None, shrink: boo
         multipliers=fits[chosen].multipliers,
         log_partition=np.array([fit.log_partition for fit in fits[1 : most + 1]]),
         log10_pvalue=log_pvalue / np.log(10),
-        difference=str(words_for(z)),
+        difference=difference,
         sizes=(sample.size, int(pool.counts.sum()) - sample.size if is_sample else None),
         covariance=np.linalg.pinv(hessian) / size - np.diag(np.arange(len(hessian)) == 0) / size,
         steps=(shares.cumsum(), scores) if pool.tied else None,

@@ -10,9 +10,10 @@ from .counts import LARGEST, count_models
 from .fitted import KNOTS, ContinuousDensity, Density, MassFunction, Part, knot_scores
 from .histogram import histogram
 from .neyman import LADDER, quadrature, weighed_tilts
-from .points import Points, condensed, distinct, isolated, unrounded
+from .points import Points, atoms, condensed, distinct, isolated, unrounded
 
 LEAST = 5
+SLIVER = 1e-4  # of the sample's spread
 PARAMETER_COST = 0.48  # in log likelihood, times the log of the sample's size
 TEMPERATURE = 3.0  # no model is true, so their evidence is taken with salt
 
@@ -28,7 +29,7 @@ def density(
 
     G is a fitted base (normal or lognormal and their mixtures, Student, gamma or uniform) and d a
     maximum-entropy comparison density. Bases and degrees are averaged by penalised likelihood. Rounded
-    values are spread over their step. NaN is left out.
+    values are spread over their step, and an exact value that holds much of the sample keeps its mass. NaN is left out.
 
     Parameters
     ----------
@@ -53,7 +54,6 @@ def density(
     level_mass = repeats if mass is None else distinct(values, mass)[1]
     if levels.size == 1:
         raise ValueError(f"every value of x is {levels[0]:g}, and a constant has no density")
-    core = isolated(levels) if levels.size > 12 else slice(0, levels.size)
     cost = PARAMETER_COST * np.log(max(size, 50))
     if discrete is None:
         discrete = (
@@ -66,11 +66,41 @@ def density(
         if levels[0] < 0 or levels[-1] > 100 * LARGEST or (levels != np.round(levels)).any():
             raise ValueError(f"discrete=True needs counts: whole numbers from 0 to {100 * LARGEST:,}")
         return _mass_function(
-            levels, np.ones(levels.size) if level_mass is None else level_mass, core, limits, cost
+            levels,
+            np.ones(levels.size) if level_mass is None else level_mass,
+            _core(levels, repeats),
+            limits,
+            cost,
         )
 
-    if repeats is not None and level_mass is not None:
-        points = condensed(*unrounded(levels[core], level_mass[core], repeats[core], limits))
+    count = values.size if weights is not None else round(size)
+    if repeats is None or level_mass is None or not (exact := atoms(levels, repeats)).any():
+        return ContinuousDensity(
+            count, *_continuous(levels, level_mass, repeats, limits, cost), atoms=np.empty(0)
+        )
+    # An atom has no density, so it gets a sliver that keeps its mass in place, inside the data's range.
+    points, rest = condensed(levels, level_mass, 0.0), ~exact
+    centre, scale, parts = float(levels[0]), float(np.ptp(levels)), list[Part]()
+    if rest.any():
+        _, _, centre, scale, smooth = _continuous(levels[rest], level_mass[rest], repeats[rest], limits, cost)
+        parts = [Part(part.base, part.comparison * level_mass[rest].sum() / size) for part in smooth]
+    for value, share in zip(levels[exact], level_mass[exact] / size, strict=True):
+        start = (value - centre) / scale - SLIVER * (value == levels[-1])
+        parts.append(Part(Base("uniform", np.empty(0), (start, start + SLIVER)), np.full(KNOTS, share)))
+    return ContinuousDensity(count, points, limits, centre, scale, tuple(parts), levels[exact])
+
+
+def _core(levels: Array, repeats: Array | None) -> slice:
+    return isolated(levels, repeats) if levels.size > 7 else slice(0, levels.size)
+
+
+def _continuous(
+    levels: Array, mass: Array | None, repeats: Array | None, limits: tuple[float, float], cost: float
+) -> tuple[Points, tuple[float, float], float, float, tuple[Part, ...]]:
+    """Return the fields of a density of distinct values."""
+    core, size = _core(levels, repeats), levels.size if mass is None else mass.sum()
+    if repeats is not None and mass is not None:
+        points = condensed(*unrounded(levels[core], mass[core], repeats[core], limits))
     else:
         points = condensed(levels[core], None if mass is None else mass[core], 0.0)
     # In standard units no size of the data can overflow.
@@ -79,15 +109,15 @@ def density(
     scale = float(high - low or np.ptp(points.x))
     standard = Points((points.x - centre) / scale, points.weights, points.resolution / scale)
     inner = (limits[0] - centre) / scale, (limits[1] - centre) / scale
-    parts = _averaged(standard, inner, -centre / scale, cost)
     # A trace of heavy tails takes the wild values, and keeps new ones from being impossible.
     wild = max(size - points.size, 0) / size
     trace = wild + 0.2 / size
     tails = Part(student(standard, 1.0 if wild > 1e-9 else 4.0, inner), np.full(KNOTS, trace))
-    parts = [*(Part(part.base, part.comparison * (1 - trace)) for part in parts), tails]
-    return ContinuousDensity(
-        values.size if weights is not None else round(size), points, limits, centre, scale, tuple(parts)
-    )
+    parts = [
+        Part(part.base, part.comparison * (1 - trace))
+        for part in _averaged(standard, inner, -centre / scale, cost)
+    ]
+    return points, limits, centre, scale, (*parts, tails)
 
 
 def _checked(
@@ -118,7 +148,9 @@ def _checked(
         )
     if np.isinf(values[[0, -1]]).any():
         raise ValueError("x holds an infinity: remove it")
-    low, high = bounds or (None, None)
+    if bounds is not None and np.shape(bounds) != (2,):
+        raise ValueError(f"bounds must be a pair (low, high), either of which may be None, not {bounds!r}")
+    low, high = (None, None) if bounds is None else bounds
     limits = -np.inf if low is None else float(low), np.inf if high is None else float(high)
     if not limits[0] <= values[0] <= values[-1] <= limits[1]:
         raise ValueError(f"x runs from {values[0]:g} to {values[-1]:g}, which is outside the bounds {bounds}")

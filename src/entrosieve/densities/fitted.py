@@ -1,6 +1,6 @@
 """The results of ``density``."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -145,8 +145,17 @@ class ContinuousDensity(Density):
     centre: float
     scale: float
     parts: tuple[Part, ...]
+    atoms: Array  # exact values that hold a share of the mass, as very narrow parts
 
     discrete = False
+
+    def modes(self) -> Array:
+        if not self.atoms.size:
+            return super().modes()
+        smooth = self.parts[: -self.atoms.size]
+        return np.sort(
+            np.r_[self.atoms, replace(self, parts=smooth, atoms=np.empty(0)).modes() if smooth else []]
+        )
 
     def _standard(self, x: ArrayLike) -> Array:
         return (numbers(x, "x") - self.centre) / self.scale
@@ -168,7 +177,7 @@ class ContinuousDensity(Density):
     def _quantiles(self, levels: Array) -> Array:
         """Bracket each level in a table, and close in by Newton's method, or by halving where that leaves it."""
         steps = self.scale * np.geomspace(1e-14, 1e18, 150)
-        anchors = [self.points.x[0], self.points.x[-1], 0.0, *filter(np.isfinite, self.bounds)]
+        anchors = [self.points.x[0], self.points.x[-1], 0.0, *self.atoms, *filter(np.isfinite, self.bounds)]
         with np.errstate(over="ignore"):
             table = np.r_[
                 self.points.x,

@@ -8,6 +8,7 @@ from scipy import optimize, special
 from ..compute.arrays import Array
 
 FOLDS = 5
+SPARSE = 0.5
 MOST_TERMS = 600
 HIGHER = 0.7  # the weight of the evidence from scores after the first
 VARIANCES = 20.0, 400.0  # of the logits under the prior
@@ -33,9 +34,12 @@ def _priors(sums: Array, counts: Array, degree: int) -> tuple[Array, Array]:
     evidence = (np.maximum(squares, 0).reshape(-1, degree) * np.r_[1, np.full(degree - 1, HIGHER)]).ravel()
     terms = np.argpartition(-evidence, min(MOST_TERMS, evidence.size) - 1)[:MOST_TERMS]
     terms = terms[np.argsort(-evidence[terms], kind="stable")]
-    floor = evidence[terms[-1]] if evidence.size > MOST_TERMS else 0.0
-    variances = evidence[terms] - floor + 1e-9
-    return terms, variances / variances.sum()
+    if evidence.size > MOST_TERMS:
+        variances = evidence[terms] - evidence[terms[-1]] + 1e-9
+        return terms, variances / variances.sum()
+    # Among few features one may hold all the signal, so part of the prior follows the Bayes factors.
+    alone = special.softmax(-0.5 * counts.sum() * np.log1p(-np.minimum(evidence[terms] / counts.sum(), 0.99)))
+    return terms, (1 - SPARSE) * (evidence[terms] + 1e-9) / (evidence + 1e-9).sum() + SPARSE * alone
 
 
 def _regress(design: Array, members: Array, variances: tuple[float, ...]) -> list[tuple[Array, Array]]:

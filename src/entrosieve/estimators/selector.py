@@ -1,5 +1,6 @@
 """``ScoreSelector`` and ``score_func``."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -57,7 +58,8 @@ class ScoreSelector(SelectorMixin, TableEstimator):
         check_classification_targets(y)
         if self.fdr is not None and not 0 < self.fdr <= 1:
             raise ValueError(f"fdr must lie in (0, 1], such as 0.05, not {self.fdr!r}")
-        found = self.screening_ = screen(X, y, self.degree, basis=self.basis, n_jobs=self.n_jobs or 1)
+        found = screen(X, y, self.degree, basis=self.basis, n_jobs=self.n_jobs or 1)
+        self.screening_ = replace(found, features=getattr(self, "feature_names_in_", found.features))
         self.scores_, self.pvalues_ = found.score, found.pvalue
         kept = found.ranking if self.fdr is None else found.ranking[found.qvalue[found.ranking] <= self.fdr]
         if self.k not in ("gap", "all"):

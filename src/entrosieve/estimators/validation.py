@@ -3,13 +3,24 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
+from ..screening.table import is_anndata
+
 
 class TableEstimator(BaseEstimator):
     def _validated(self, X: Any, y: Any = "no_validation", **options: Any) -> Any:
+        if is_anndata(X):
+            raise TypeError("estimators take a matrix or a data frame: pass adata.X, or one of its layers")
+        if (
+            isinstance(y, list | pd.Series | np.ndarray)
+            and np.asarray(y).dtype.kind in "OU"
+            and np.any(pd.isna(np.asarray(y, object)))
+        ):
+            raise ValueError("y has missing labels: leave those samples out")
         formats, kinds = ["csc", "csr"], [np.float64, np.float32]
         return validate_data(
             self, X, y, accept_sparse=formats, dtype=kinds, ensure_all_finite="allow-nan", **options

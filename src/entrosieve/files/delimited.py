@@ -65,7 +65,7 @@ class Delimited:
                 "," if any(NUMBER[","].fullmatch(s.strip(' "')) and "," in s for s in sample) else ".",
             )
         text = cls(lines, separator, mark)
-        if mark == "," and not decimal:
+        if mark == "," and not decimal and separator != ";":
             text._refuse_thousands(filled)
         return text
 
@@ -79,7 +79,7 @@ class Delimited:
                     if "," in cell or len(cell.lstrip("+-")) > 3:
                         return
                     plain = True
-        if example and plain:
+        if example and (plain or self.separator == ","):
             raise ValueError(
                 f"{example} could have a decimal comma or a thousands separator: say which with --decimal , or --decimal ."
             )

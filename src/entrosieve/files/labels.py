@@ -170,7 +170,9 @@ def with_label(samples: Samples, label: str | None) -> Samples:
 def _tidied(column: pd.Series) -> tuple[Array, list[str]]:
     """Return labels that are numbers as numbers, and "Tumor" and "tumor" as one word. Genotypes such as Aa stay apart."""
     numbers = pd.to_numeric(column.astype("string").str.replace(",", "."), errors="coerce").astype(float)
-    if numbers.count() == column.count():
+    # "01", or "1.1" beside "1.10", is a name.
+    plain = numbers.nunique() == column.nunique() and not column.astype("string").str.match(r"0\d").any()
+    if numbers.count() == column.count() and plain:
         whole = (numbers.dropna() % 1 == 0).all()
         return np.array([None if n != n else int(n) if whole else n for n in numbers], object), []
     column = column.map(lambda word: unicodedata.normalize("NFKC", str(word)).rstrip("."), na_action="ignore")

@@ -12,8 +12,9 @@ from ..compute.arrays import Array
 from .block import is_units_row
 from .delimited import MISSING, Delimited, stray
 
+ID_SUFFIX = re.compile(r"(?i:(.*[_ .])?id)|.*[a-z]I[Dd]")
 IDENTIFIER = re.compile(
-    r"((sample|patient|subject|cell|gene|probe|feature)\W?_?)?(id|name|no\.?|number)|sample|gene|index|unnamed: 0",
+    r"((sample|patient|subject|cell|gene|probe|feature)\W?_?)?(id|name|no\.?|number)|sample|gene|entrez.*|index|unnamed: 0",
     re.IGNORECASE,
 )
 
@@ -38,7 +39,7 @@ def _layout(text: Delimited, wanted: Sequence[str], headed: bool) -> tuple[list[
     rows = [row for row in range(len(text.lines)) if not text.is_blank(row)]
     if len(rows) < 2:
         raise ValueError("the table is empty: it has no rows below its header")
-    sample = [text.cells(row) for row in rows[len(rows) // 3 :: max(len(rows) // 8, 1)]]
+    sample = [text.cells(row) for row in rows[max(len(rows) // 3, 1) :: max(len(rows) // 8, 1)]]
     width = Counter(map(len, sample)).most_common(1)[0][0]
     usual = sorted(map(_filled, sample))[len(sample) // 2]
     numeric = [
@@ -129,6 +130,7 @@ def read_sheet(text: Delimited, wanted: Sequence[str] = (), leading: int = 0) ->
     header, body, notes = _layout(text, wanted, bool(leading or label_rows))
     chosen = {match for name in wanted if (match := position_of(name, header)) is not None}
     chosen |= set(range(max(leading, bool(label_rows) or bool(IDENTIFIER.fullmatch(header[0])))))
+    chosen |= {i for i, name in enumerate(header) if name[-2:].lower() == "id" and ID_SUFFIX.fullmatch(name)}
     frame = text.frame(body, len(header), sorted(chosen | ({0} if not header[0] else set())))
     filled = frame.notna().to_numpy()
     names = np.array(header + [""] * (frame.shape[1] - len(header)), object)

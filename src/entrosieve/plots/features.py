@@ -55,8 +55,8 @@ def draw_markers(ax: Axes | None, groups: Array, names: Array, auc: Array, expre
     dots = ax.scatter(
         columns,
         rows,
-        110 * expressing + 2,
-        auc,
+        110 * expressing.ravel() + 2,
+        auc.ravel(),
         cmap="RdBu_r",
         vmin=0,
         vmax=1,

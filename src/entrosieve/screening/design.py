@@ -27,7 +27,7 @@ def encode(labels: Any, name: str, samples: int) -> tuple[Array, Array]:
         values = values[:, 0]
     if values.shape != (samples,):
         raise ValueError(
-            f"{name} has shape {values.shape}, but X has {samples:,} rows: give one label a sample, "
+            f"{name} has shape {values.shape}, but X has {samples:,} rows: give one label a sample (join several columns into one), "
             "and transpose X if its samples are in columns"
         )
     if isinstance(values, np.ndarray) and values.dtype.kind in "iub":
@@ -48,7 +48,11 @@ def refuse_continuous(codes: Array, names: Array, name: str) -> None:
     alone = np.count_nonzero(counts == 1)
     numeric = names.dtype.kind in "iuf"
     fractional = names.dtype.kind == "f" and bool((names != np.round(names)).any())
-    scattered = names.size > 10 and numeric and (alone > 0.2 * names.size or (fractional and names.size > 20))
+    scattered = (
+        names.size > 10
+        and numeric
+        and (alone > max(0.2 * names.size, 0.02 * counts.sum()) or (fractional and names.size > 20))
+    )
     if names.size > 2 and (scattered or alone == names.size or (fractional and alone > names.size / 2)):
         raise ValueError(
             f"{name} has {names.size:,} different values in {counts.sum():,} samples, so it looks continuous, "

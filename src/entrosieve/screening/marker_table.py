@@ -108,10 +108,10 @@ class Markers(Findings):
                 f"this AnnData has {adata.n_obs:,} cells, but the markers came from {self.labels.size:,}"
             )
         variables = np.array((adata.raw if self.source["use_raw"] else adata).var_names)
-        if variables.size != self.features.size:
-            raise ValueError(
-                f"this AnnData has {variables.size:,} features, but the markers have {self.features.size:,}"
-            )
+        if self.features.dtype.kind not in "iu" and set(self.features) <= set(variables):
+            variables = self.features
+        elif self.features.dtype.kind not in "iu" or variables.size != self.features.size:
+            raise ValueError("this AnnData does not have the features that the markers were found among")
         groups, column = [str(name) for name in self.groups], self.source["groupby"]
         if column not in adata.obs or set(getattr(adata.obs[column].dtype, "categories", ())) != set(
             self.labels

@@ -38,9 +38,19 @@ class Table:
     annotations: Any = field(default_factory=dict)
 
     def labels(self, labels: Any) -> Any:
-        """Return the annotation that a string names, or the labels as they were given."""
+        """Return the annotation that a string names, or the labels given, in the samples' order if they name them."""
         if not isinstance(labels, str):
-            return labels
+            ours: Any = getattr(self.annotations, "index", None)
+            theirs: Any = getattr(labels, "index", None)
+            named = all(
+                getattr(index, "inferred_type", "") == "string" and index.is_unique
+                for index in (ours, theirs)
+            )
+            return (
+                labels.reindex(ours)
+                if named and len(ours) == len(theirs) and ours.isin(theirs).all()
+                else labels
+            )
         if labels not in self.annotations:
             known = ", ".join(map(str, self.annotations)) or "none"
             raise ValueError(
@@ -132,7 +142,7 @@ def _from_frame(frame: Any, named: list[str]) -> Table:
         words = column[pd.to_numeric(column, errors="coerce").isna() & column.notna()]
         if len(words):
             raise ValueError(
-                f"column {column.name!r} is not numeric (row {words.index[0]!r} holds {words.iloc[0]!r}): "
+                f"column {column.name!r} is not numeric (row {words.index[0]} holds {words.iloc[0]!r}): "
                 "drop it, or name it as the labels"
             )
     return Table(_frame_values(frame), np.array(frame.columns), annotations)

@@ -176,7 +176,7 @@ def all_groups(
         if exact < np.inf:
             best = min(exact, 0.0)
         elif guess < -1.0 and _is_promising(guess, best) and (best > DEEP or k == usable):
-            plain = fair = 0.0
+            plain = fair = inverses = present_groups = 0.0
             for g in range(sizes.shape[1]):
                 informative, information = choose_group(
                     bins, profile, sizes, g, freedom, table.log_weights.size
@@ -186,12 +186,17 @@ def all_groups(
                     square += bins.z[j] ** 2
                 for s in range(len(sizes)):
                     members += sizes[s, g]
+                if members > 0.0:
+                    inverses, present_groups = inverses + 1.0 / members, present_groups + 1.0
                 rest = 1.0 - members / (freedom + len(sizes))
                 normal = square < 1.0 or (informative >= k and _is_normal(square, information))
                 plain += rest * square
                 fair += rest * (square if normal else _calibrated(bins, profile, k, square, freedom))
-            bound = min(k, rank / k) * freedom
-            fair = min(form * fair / plain, 0.5 * (form + bound))
+            # Pillai's tail already suits light-tailed groups of equal size; only their inequality adds to it.
+            unequal = 1.0 - present_groups**2 / ((freedom + len(sizes)) * inverses)
+            fair = form * (1.0 + (fair / plain - 1.0) * (unequal if fair > plain else 1.0))
+            # Very small groups have few possible sums, the observed one among them.
+            fair = min(fair, 0.5 * (form + min(k, rank / k) * freedom)) - 0.8 * present_groups / freedom
             best = min(best, log_pillai_tail(fair, int(rank), k, freedom) - table.log_weights[k - 1])
         elif guess >= -1.0:
             best = min(best, guess)

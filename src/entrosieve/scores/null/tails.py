@@ -39,11 +39,11 @@ def log_chi_square_tail(square: float, freedom: int) -> float:
 def log_pillai_tail(form: float, freedom: int, scores: int, samples: float) -> float:
     """Return the tail of a sum of squared z, which unlike a chi-square is bounded by the ``samples``.
 
-    It is Pillai's beta approximation, taken to a chi-square by Bartlett's correction.
+    It is Pillai's beta approximation, whose logarithm is scaled to the mean of a chi-square, as Bartlett did.
     """
     contrasts = freedom / scores
     rank = max(min(scores, contrasts), 1.0)
-    factor = max(rank * (samples - max(scores, contrasts)) + 0.5 * freedom - 1.0, 0.5)
+    factor = freedom / math.log1p(freedom / max(rank * (samples - max(scores, contrasts)) - 1.0, 0.5))
     return log_chi_square_tail(-factor * math.log1p(-min(form / (rank * samples), 1.0 - 1e-12)), freedom)
 
 
