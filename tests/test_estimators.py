@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.datasets import load_breast_cancer
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -65,6 +66,14 @@ def test_spread_alone_is_learnt_with_calibrated_probabilities(screened_first, rn
     np.testing.assert_array_equal(logits.argmax(axis=1), model.predict(new))
     shuffled = es.ComparisonClassifier().fit(X, rng.permutation(y))
     assert log_loss(truth, shuffled.predict_proba(new)) < 0.74
+
+
+def test_explanations_hold_of_the_data_when_features_are_correlated():
+    X, y = load_breast_cancer(return_X_y=True)
+    shifts = es.ComparisonClassifier().fit(X, y).explain().query("difference in ('higher', 'lower')")
+    higher = np.median(X[y == 1], axis=0) > np.median(X[y == 0], axis=0)
+    assert len(shifts) > 20
+    np.testing.assert_array_equal(shifts.difference == "higher", higher[shifts.feature])
 
 
 def test_sparse_nan_and_class_weights(rng):

@@ -43,6 +43,8 @@ class ComparisonClassifier(ClassifierMixin, TableEstimator):
         The columns that the model uses.
     coef_
         (classes, used features, degree): each score's weight in each class's logit.
+    mean_scores_
+        (classes, used features, degree): each class's mean of each score in the training data.
     feature_importances_
         For every column, its share of the logits' spread.
     """
@@ -77,6 +79,9 @@ class ComparisonClassifier(ClassifierMixin, TableEstimator):
         self.features_, self.knots_ = columns[used], _subset(knots, used)
         self.coef_ = np.zeros((self.classes_.size, used.size, degree))
         self.coef_[:, place, model.terms % degree] = model.coefficients.T
+        members = labels == np.arange(self.classes_.size)[:, None]
+        means = members @ scores / members.sum(axis=1, keepdims=True)
+        self.mean_scores_ = means.reshape(self.classes_.size, -1, degree)[:, used]
         self.intercept_ = model.intercepts + np.log(np.maximum(weights, 1e-300))
         self.feature_importances_ = np.zeros(self.n_features_in_)
         spread = np.sqrt(np.square(self.coef_).sum(axis=(0, 2)))
@@ -119,7 +124,8 @@ class ComparisonClassifier(ClassifierMixin, TableEstimator):
                 "feature": names,
                 "importance": self.feature_importances_[self.features_],
                 "class": self.classes_[marked],
-                "difference": words_for(self.coef_[marked, np.arange(names.size)]),
+                # A weight can oppose the class's own difference, to offset a correlated feature.
+                "difference": words_for(self.mean_scores_[marked, np.arange(names.size)]),
             }
         )
         return table[table.importance > 0].sort_values("importance", ascending=False, ignore_index=True)
