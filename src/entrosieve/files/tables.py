@@ -1,7 +1,6 @@
 """A lab's table in delimited text: its header, its columns of numbers and its columns of words."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..compute.arrays import Array
-from .block import is_units_row
 from .delimited import MISSING, Delimited, stray
+from .layout import count_filled, layout
 
 ID_SUFFIX = re.compile(r"(?i:(.*[_ .])?id)|.*[a-z]I[Dd]")
 IDENTIFIER = re.compile(
@@ -30,104 +29,10 @@ class Sheet:
     rows: dict[str, list[str | None]]  # those that were asked for, and hold a label for each column
 
 
-def _filled(cells: list[str]) -> int:
-    return sum(map(bool, cells))
-
-
-def _layout(text: Delimited, wanted: Sequence[str], headed: bool) -> tuple[list[str], list[int], list[str]]:
-    """Return the header, the rows below it, and notes on the lines that are neither."""
-    rows = [row for row in range(len(text.lines)) if not text.is_blank(row)]
-    if len(rows) < 2:
-        raise ValueError("the table is empty: it has no rows below its header")
-    sample = [text.cells(row) for row in rows[max(len(rows) // 3, 1) :: max(len(rows) // 8, 1)]]
-    width = Counter(map(len, sample)).most_common(1)[0][0]
-    usual = sorted(map(_filled, sample))[len(sample) // 2]
-    numeric = [
-        i
-        for i in range(min(width, 200))
-        if 2 * sum(i < len(c) and text.is_number(c[i]) for c in sample) > len(sample)
-    ]
-
-    def is_wide(cells: list[str]) -> bool:
-        return _filled(cells) >= max(min(2, usual - 1), 0.6 * usual - 1, 1) and not (
-            usual > 2 > _filled(cells)
-        )
-
-    def is_data(cells: list[str]) -> bool:
-        found = [text.is_number(cells[i]) for i in numeric if i < len(cells) and cells[i]]
-        return len(cells) >= width - 1 and 2 * sum(found) > len(found)
-
-    top = [text.cells(row) for row in rows[:200]]
-    keys = {name.casefold() for name in wanted}
-    named = [k for k, cells in enumerate(top) if is_wide(cells) and keys & {c.casefold() for c in cells}]
-    first = next((k for k, cells in enumerate(top) if is_wide(cells) and is_data(cells)), len(top))
-    above = [
-        k for k in range(first) if is_wide(top[k]) and not is_units_row(top[k]) and len(top[k]) >= width - 1
-    ]
-    full = [k for k in above if _filled(top[k]) >= usual] or above
-    at = (
-        (full[-1] if numeric else full[0])
-        if full
-        else max(first - 1, 0)
-        if first < len(top) and is_wide(top[max(first - 1, 0)])
-        else min(first, len(top) - 1)
-    )
-    while usual == 1 and at and re.match(r"(?i)#[A-Z]|n/?a$|nan$|.*\d[.,]\d", top[at][0]):
-        at -= 1  # in a lone column, a spoilt first value is no header
-    if named and at not in named and named[0] <= first:
-        at = [k for k in named if k <= first][-1]
-    header = top[at]
-    header[0] = re.sub(r"^#+ *", "", header[0])
-    body = rows[at + 1 :]
-    if (
-        not headed
-        and all(text.is_number(cell) for cell in header if cell)
-        and len(header) == width
-        and all(header)
-    ):
-        header, body = [f"column {i + 1}" for i in range(width)], rows[at:]
-    elif at + 1 < len(top) and not is_data(top[at + 1]) and is_units_row(top[at + 1]):
-        body = body[1:]
-    if len(header) == width - 1 and any(len(cells) == width and cells[-1] for cells in sample):
-        header = ["", *header]  # R leaves out the name of the row names
-    whole, end = len(body), len(body)
-    while (
-        end
-        and usual > 1
-        and _filled(cells := text.cells(body[end - 1])) == 1
-        and not any(map(text.is_number, cells))
-    ):
-        end -= 1
-    while end > 2 and re.match(
-        r'(?i)[\s",;]*((grand )?totals?|sum|mean|average)["\s]*[,;\t|]', text.lines[body[end - 1]]
-    ):
-        end -= 1
-    body = [row for row in body[:end] if text.lines[row] != text.lines[rows[at]] or rows[at] == row]
-    body = [row for row in body if not (text.is_comment(row) and not is_data(text.cells(row)))]
-    if not body:
-        raise ValueError("the table is empty: it has no rows below its header")
-    _refuse_ragged(text, body, max(i for i, name in enumerate(header) if name) + 1)
-    return (
-        header,
-        body,
-        [f"{whole - len(body)} lines of notes or totals were passed over"] * (whole > len(body)),
-    )
-
-
-def _refuse_ragged(text: Delimited, body: list[int], width: int) -> None:
-    for row in body:
-        line = text.lines[row]
-        count = len(text.cells(row)) if text.separator == " " else line.count(text.separator) + 1
-        if count < width:
-            raise ValueError(
-                f"row {row + 1} has {count:,} cells, but the header has {width:,}: is the file cut short, or a line broken?"
-            )
-
-
 def read_sheet(text: Delimited, wanted: Sequence[str] = (), leading: int = 0) -> Sheet:
     """Parse a table. The ``wanted`` columns or rows, and ``leading`` columns, are kept as text, even where they hold numbers."""
     text, label_rows = _without_label_rows(text, wanted)
-    header, body, notes = _layout(text, wanted, bool(leading or label_rows))
+    header, body, notes = layout(text, wanted, bool(leading or label_rows))
     chosen = {match for name in wanted if (match := position_of(name, header)) is not None}
     chosen |= set(range(max(leading, bool(label_rows) or bool(IDENTIFIER.fullmatch(header[0])))))
     chosen |= {i for i, name in enumerate(header) if name[-2:].lower() == "id" and ID_SUFFIX.fullmatch(name)}
@@ -202,18 +107,20 @@ def read_words(text: Delimited) -> pd.DataFrame:
     rows = [text.cells(row) for row in range(len(text.lines)) if not text.is_blank(row)]
     if not rows:
         raise ValueError("the file is empty")
-    width, usual = len(rows[len(rows) // 2]), _filled(rows[len(rows) // 2])
+    width, usual = len(rows[len(rows) // 2]), count_filled(rows[len(rows) // 2])
     rows = rows[
         next(
             k
             for k, cells in enumerate(rows)
-            if _filled(cells) >= usual - 1 and len(cells) >= width - 1 and (usual < 3 or _filled(cells) > 1)
+            if count_filled(cells) >= usual - 1
+            and len(cells) >= width - 1
+            and (usual < 3 or count_filled(cells) > 1)
         ) :
     ]
     if (
         len(rows) > 2
         and usual == 2
-        and _filled(rows[0]) == 1
+        and count_filled(rows[0]) == 1
         and rows[0][0]
         and rows[1][-1] not in {row[-1] for row in rows[2:]}
     ):

@@ -96,7 +96,7 @@ def tenx_folder(folder: Path) -> Samples:
     features = [line.split("\t") for line in read_lines(member("features.tsv", "genes.tsv")) if line]
     barcodes = [line.split("\t")[0] for line in read_lines(member("barcodes.tsv")) if line]
     try:
-        matrix = io.mmread(member("matrix.mtx")).T
+        matrix = io.mmread(member("matrix.mtx"), spmatrix=False).T
     except DAMAGE as error:
         raise ValueError(f"matrix.mtx is damaged ({error})") from None
     names, kinds = np.array([(row[min(1, len(row) - 1)], "".join(row[2:3])) for row in features], object).T
