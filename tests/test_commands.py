@@ -1,3 +1,5 @@
+import contextlib
+import io
 import json
 import os
 import shutil
@@ -8,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from entrosieve.cli import COMMANDS
+from entrosieve.cli import COMMANDS, main
 
 NASTY = "=HYPERLINK(1)<img src=x onerror=alert(1)>$x^$"
 
@@ -51,6 +53,16 @@ def test_curves(run, files):
     )
     assert curve["selected"] == parsed(run, "select", "a.csv", "--kernel", "t2")["curves"][0]["selected"]
     assert len(parsed(run, "plan", "a.csv", "--kernel", "t2", "--size", 5)["positions"]) == 5
+
+
+def test_a_closed_pipe_does_not_cost_the_files(files, monkeypatch):
+    def refuse(text):
+        raise BrokenPipeError
+
+    with monkeypatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as pipe:
+        patch.setattr(pipe, "write", refuse)
+        main(["screen", "table.csv", "--label", "kind", "--out", "found"])
+    assert pd.read_csv("found/features.csv").shape[0] == 4
 
 
 def test_a_matrix_file(run, files, paper):

@@ -21,13 +21,15 @@ def deliver(report: "Report", output: Output | None) -> int:
     output = output or Output()
     for failure in report.failures:
         print(f"entrosieve: {failure}", file=sys.stderr)
-    if output.json:
-        print(*report.sources, sep="\n", file=sys.stderr)
-        print(strict_json(report.data() | {"read": report.sources, "errors": report.failures}))
-    else:
-        print(*report.sources, report.text, sep="\n")
-    if output.out is not None:
-        page = report.write(output.out, shlex.join(["entrosieve", *ARGUMENTS.get([])]))
+    try:
+        if output.json:
+            print(*report.sources, sep="\n", file=sys.stderr)
+            print(strict_json(report.data() | {"read": report.sources, "errors": report.failures}))
+        else:
+            print(*report.sources, report.text, sep="\n")
+    finally:  # a pipe that closes early, as into ``head``, must not cost the files
+        page = output.out and report.write(output.out, shlex.join(["entrosieve", *ARGUMENTS.get([])]))
+    if page:
         print(
             f"The tables and figures are in {output.out}; open {page}",
             file=sys.stderr if output.json else sys.stdout,

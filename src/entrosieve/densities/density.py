@@ -148,7 +148,7 @@ def _checked(
         )
     if np.isinf(values[[0, -1]]).any():
         raise ValueError("x holds an infinity: remove it")
-    if bounds is not None and np.shape(bounds) != (2,):
+    if bounds is not None and np.array(bounds, object).shape != (2,):
         raise ValueError(f"bounds must be a pair (low, high), either of which may be None, not {bounds!r}")
     low, high = (None, None) if bounds is None else bounds
     limits = -np.inf if low is None else float(low), np.inf if high is None else float(high)
