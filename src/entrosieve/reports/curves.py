@@ -22,6 +22,10 @@ INVERSION = (
 SELECTION = "Relevant measurements were chosen by maximum-entropy subset selection (Rebollo-Neira and Plastino 2001) with q = {q:g}."
 
 
+def span_in_words(low: float | None, high: float | None) -> str:
+    return " ".join(f"{word} {end:g}" for word, end in (("above", low), ("below", high)) if end is not None)
+
+
 class Fitted(NamedTuple):
     name: str
     result: Inversion | Selection
@@ -100,11 +104,7 @@ class Fitted(NamedTuple):
     def text(self) -> str:
         lines = [str(self.result)]
         for share in self.shares():
-            span = " ".join(
-                f"{word} {share[key]:g}"
-                for key, word in (("from", "above"), ("to", "below"))
-                if share[key] is not None
-            )
+            span = span_in_words(share["from"], share["to"])
             lines.append(f"share {span}: {share['value']:.3f} ({share['low']:.3f} to {share['high']:.3f})")
         places = ", ".join(
             f"{x:.4g}" if np.ndim(x) == 0 else "({:.3g}, {:.3g})".format(*x) for x in self.relevant()[:12]

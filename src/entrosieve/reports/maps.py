@@ -12,7 +12,7 @@ import pandas as pd
 from ..compute.arrays import Array
 from ..compute.atomic import replacing
 from ..inverse.batch import Batch
-from .curves import INVERSION, SELECTION
+from .curves import INVERSION, SELECTION, span_in_words
 from .report import Plot, Report, Table
 
 MOST_LISTED = 10**6  # curves in the CSV table
@@ -22,10 +22,9 @@ def maps_report(
     batch: Batch, title: str, sources: list[str], kernel: str, cutoffs: Sequence[float], folder: Path | None
 ) -> Report:
     """Describe the maps, and add the shares between cut-offs to their folder."""
-    shares = {
-        f"share_{k}": batch.share(*ends)
-        for k, ends in enumerate(pairwise([None, *sorted(cutoffs), None] if cutoffs else []), 1)
-    }
+    spans = list(pairwise([None, *sorted(cutoffs), None] if cutoffs else []))
+    shares = {f"share_{k}": batch.share(*span) for k, span in enumerate(spans, 1)}
+    captions = {name: f"share {span_in_words(*span)}" for name, span in zip(shares, spans, strict=True)}
     for name, values in shares.items() if folder else ():
         with replacing(
             Path(folder or "") / (name if str(folder).endswith(".zarr") else f"{name}.npy")
@@ -39,7 +38,7 @@ def maps_report(
         columns=["map", "median", "5%", "95%"],
     )
     lines = str(batch).split("\n") + [
-        f"share {k}: median {np.nanmedian(values):.3g}" for k, values in enumerate(shares.values(), 1)
+        f"{captions[name]} ({name}): median {np.nanmedian(values):.3g}" for name, values in shares.items()
     ]
     method = SELECTION.format(q=batch.job.options["q"]) if batch.job.selects else INVERSION
     return Report(
@@ -59,8 +58,9 @@ def maps_report(
         tables=[Table("summary", lambda: figures, "Maps")]
         + [Table("curves", batch.to_frame)] * int(np.prod(batch.shape) <= MOST_LISTED),
         plots=[
-            Plot(name, f"The map of the {name.replace('_', ' ')}.", partial(_draw, values, name))
+            Plot(name, f"The map of the {caption}.", partial(_draw, values, caption))
             for name, values in maps.items()
+            for caption in [captions.get(name, name.replace("_", " "))]
         ],
     )
 
@@ -74,7 +74,7 @@ def _save(path: Path, values: Array) -> None:
         zarr.save_array(str(path), values)
 
 
-def _draw(values: Array, name: str, ax: Any) -> None:
+def _draw(values: Array, caption: str, ax: Any) -> None:
     from ..plots.curves import draw_map
 
-    draw_map(ax, values, name.replace("_", " "))
+    draw_map(ax, values, caption)
