@@ -20,9 +20,8 @@ def two_pools(rng, time=TIME, noise=0.003):
 def test_nnls_matches_scipy(shape, rng):
     for _ in range(20):
         matrix, target = rng.normal(size=shape) + 0.5, rng.normal(size=shape[0])
-        assert _least_squares(matrix, target) == pytest.approx(
-            optimize.nnls(matrix, target)[1] ** 2, abs=1e-9
-        )
+        reference = optimize.lsq_linear(matrix, target, (0, np.inf), "bvls", tol=1e-14)
+        assert _least_squares(matrix, target) == pytest.approx(2 * reference.cost, abs=1e-9)
 
 
 def test_more_accurate_than_tikhonov_with_bands_that_hold():

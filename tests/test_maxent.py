@@ -31,6 +31,7 @@ def test_two_moments_give_the_normal(unit):
         ({"entropy": "log"}, lambda r: -np.log(r)),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Values in x were outside bounds")  # from the reference solver
 def test_each_entropy_matches_a_general_solver(options, negative_entropy, rng):
     features, prior = rng.normal(size=(3, 12)), rng.dirichlet(np.full(12, 5))
     targets = features @ rng.dirichlet(np.full(12, 0.4))
