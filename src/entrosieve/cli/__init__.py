@@ -1,5 +1,7 @@
 """The command line. Commands import their work when they run, so that ``--help`` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -15,6 +17,9 @@ COMMANDS = "demo", "invert", "select", "plan", "screen", "markers", "classify", 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Bad input gets one message and exit status 1."""
+    if arguments is None:  # in our own process, do not search the imported libraries for cycles over and over
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     words = sys.argv[1:] if arguments is None else list(arguments)
     app = App(
         name="entrosieve",
