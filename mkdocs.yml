@@ -31,3 +31,4 @@ nav:
   - methods.md
   - benchmarks.md
   - architecture.md
+extra_css: [tables.css]
