@@ -24,7 +24,6 @@ def maps_report(
     """Describe the maps, and add the shares between cut-offs to their folder."""
     spans = list(pairwise([None, *sorted(cutoffs), None] if cutoffs else []))
     shares = {f"share_{k}": batch.share(*span) for k, span in enumerate(spans, 1)}
-    captions = {name: f"share {span_in_words(*span)}" for name, span in zip(shares, spans, strict=True)}
     for name, values in shares.items() if folder else ():
         with replacing(
             Path(folder or "") / (name if str(folder).endswith(".zarr") else f"{name}.npy")
@@ -33,6 +32,8 @@ def maps_report(
     maps = {
         name: values for name, values in (batch.scalar_maps() | shares).items() if np.nan_to_num(values).any()
     }
+    captions = {name: name.replace("_", " ") for name in maps}
+    captions |= {name: f"share {span_in_words(*span)}" for name, span in zip(shares, spans, strict=True)}
     figures = pd.DataFrame(
         [[name, *np.nanquantile(values, [0.5, 0.05, 0.95])] for name, values in maps.items()],
         columns=["map", "median", "5%", "95%"],
@@ -58,9 +59,8 @@ def maps_report(
         tables=[Table("summary", lambda: figures, "Maps")]
         + [Table("curves", batch.to_frame)] * int(np.prod(batch.shape) <= MOST_LISTED),
         plots=[
-            Plot(name, f"The map of the {caption}.", partial(_draw, values, caption))
+            Plot(name, f"The map of the {captions[name]}.", partial(_draw, values, captions[name]))
             for name, values in maps.items()
-            for caption in [captions.get(name, name.replace("_", " "))]
         ],
     )
 
