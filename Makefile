@@ -1,13 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := $(shell find src -name '*.py')
 
 .PHONY: demo test lint docs benchmarks
 
-demo: .venv/installed .venv/compiled
+demo: .venv/installed
 	$(BIN)/entrosieve demo
 
-test: .venv/test-group .venv/compiled
+test: .venv/test-group
 	$(BIN)/python -m pytest
 
 lint: .venv/lint-group
@@ -19,7 +18,7 @@ lint: .venv/lint-group
 docs: .venv/docs-group
 	$(BIN)/mkdocs build --strict
 
-benchmarks: .venv/peers-group .venv/compiled
+benchmarks: .venv/peers-group
 	$(BIN)/python -m benchmarks
 
 .venv/installed: pyproject.toml
@@ -31,9 +30,4 @@ benchmarks: .venv/peers-group .venv/compiled
 .PRECIOUS: .venv/%-group
 .venv/%-group: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable '.[all]' --group $*
-	touch $@
-
-# Numba's cache misses edits to a callee in another file.
-.venv/compiled: $(SOURCES) | .venv/installed
-	find src -name '*.nb[ic]' -delete
 	touch $@

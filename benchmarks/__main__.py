@@ -15,6 +15,7 @@ PACKAGES = "numpy", "scipy", "numba", "scikit-learn", "deerlab", "illico", "scan
 processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
 versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
 text = f"\n{processor[1] if processor else platform.machine()}, {os.cpu_count()} cores; Python {platform.python_version()}, {versions}.\n"
+subprocess.check_call([Path(sys.executable).with_name("entrosieve"), "compile"])
 for part in PARTS:
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TQDM_DISABLE": "1"}
     tables = subprocess.check_output([sys.executable, "-m", f"benchmarks.{part}"], env=environment, text=True)

@@ -1,4 +1,4 @@
-"""Whole processes: start-up, each command, and the wait for compilation."""
+"""Whole processes: start-up, and each command with and without machine code."""
 
 import os
 import subprocess
@@ -36,13 +36,14 @@ def rows():
     for command, peer in COMMANDS.items():
         arguments = [str(Path(sys.executable).with_name("entrosieve")), *command.split()]
         with tempfile.TemporaryDirectory() as cache:
-            (first, _), *later = (process(arguments, NUMBA_CACHE_DIR=cache) for _ in range(3))
-        warm, memory = min(later)
+            first = process(arguments, NUMBA_CACHE_DIR=cache, ENTROSIEVE_COMPILE="auto")[0]
+        warm, memory = min(process(arguments) for _ in range(3))
         theirs = peer and min(process([sys.executable, "-c", f"import {peer}"])[0] for _ in range(2))
         yield (
             f"`{command}`",
             duration(first),
             duration(warm),
+            f"{first / warm:.2g}",
             f"{memory:.0f} MiB",
             f"{peer} {duration(theirs)}" if peer else "",
         )
@@ -52,8 +53,8 @@ def main():
     if SHARED.is_dir():
         table(
             "Commands",
-            "Each as a whole process. The first run starts from an empty cache and includes compilation.",
-            ("Command", "First run", "Later runs", "Memory", "Only importing a peer"),
+            "Each as a whole process. The first run starts from an empty cache, and the warm ones follow `entrosieve compile`.",
+            ("Command", "First run", "Warm", "Ratio", "Memory", "Only importing a peer"),
             rows(),
         )
 

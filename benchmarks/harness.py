@@ -15,9 +15,9 @@ def clock(call):
 
 
 def seconds(call, budget=1.5):
-    """Return the least time of as many calls as fit the budget; a first call under 5 s only warms up."""
-    first = clock(call)[1]
-    times = [first] if first > 5 else [clock(call)[1]]
+    """Return the least time of as many calls as fit the budget, after one that only warms up."""
+    call()
+    times = [clock(call)[1]]
     while sum(times) < budget and len(times) < 30:
         times.append(clock(call)[1])
     return min(times)

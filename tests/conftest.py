@@ -1,3 +1,4 @@
+import os
 import warnings
 from pathlib import Path
 
@@ -7,9 +8,12 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
+# The tests check machine code, whatever ran before them; test_compiling.py holds the interpreter to it.
+os.environ.setdefault("ENTROSIEVE_COMPILE", "always")
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+NASTY = "=HYPERLINK(1)<img src=x onerror=alert(1)>$x^$"
 
 
 @pytest.fixture(scope="session")
@@ -73,3 +77,36 @@ def kang(shared):
 
     with warnings.catch_warnings(action="ignore"):
         return anndata.read_h5ad(shared / "cells" / "kang_pbmc_counts.h5ad")
+
+
+@pytest.fixture
+def files(tmp_path, rng, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    time = np.arange(1, 301.0)
+    for name, t2 in ("a.csv", 20), ("b.csv", 50):
+        pd.DataFrame({"time (ms)": time, "signal": rng.normal(np.exp(-time / t2), 0.002)}).to_csv(
+            name, index=False
+        )
+    table = pd.DataFrame(rng.normal(size=(60, 4)), columns=["w", NASTY, "y", "z"]).assign(
+        kind=["sick", "well"] * 30
+    )
+    table.loc[::2, NASTY] += 4
+    table.to_csv("table.csv", index=False)
+    table.iloc[:6, 3::-1].to_csv("new.csv", index=False)
+    return tmp_path
+
+
+@pytest.fixture
+def interpreted(monkeypatch):
+    """Return a function that makes a call without machine code."""
+    from entrosieve.cli import warm_up  # noqa: F401  (it imports every entry)
+    from entrosieve.compute import jit
+
+    def call(work):
+        with monkeypatch.context() as patch:
+            patch.setenv(jit.SETTING, "never")
+            for entry in jit.ENTRIES:
+                patch.setattr(entry, "run", entry._choose)
+            return work()
+
+    return call

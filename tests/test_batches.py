@@ -1,9 +1,5 @@
 import json
 import pickle
-import signal
-import subprocess
-import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -95,19 +91,6 @@ def test_the_command_writes_maps(name, run, tmp_path):
     np.testing.assert_allclose(
         share, es.invert(es.kernels.t2(TIME), data, mask=np.tri(6, 8)).share(None, 40), atol=1e-7
     )
-
-
-def test_ctrl_c_leaves_no_output(tmp_path):
-    es.invert(KERNEL, two_pools(2)[0])
-    np.save(tmp_path / "stack.npy", np.tile(two_pools(1000)[0], (200, 1)))
-    code = "import signal, sys; signal.signal(2, signal.default_int_handler); from entrosieve.cli import main; sys.exit(main())"
-    arguments = ["invert", "stack.npy", "--kernel", "t2", "--spacing", "10", "--out", "out"]
-    with subprocess.Popen([sys.executable, "-c", code, *arguments], cwd=tmp_path) as process:
-        while process.poll() is None and not list(tmp_path.glob("out/.*/status.npy")):
-            time.sleep(0.05)
-        time.sleep(1.5)
-        process.send_signal(signal.SIGINT)
-    assert (process.returncode, list((tmp_path / "out").iterdir())) == (130, [])
 
 
 def test_calls_from_several_threads_at_once(rng):

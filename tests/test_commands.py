@@ -1,7 +1,6 @@
 import contextlib
 import io
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -12,30 +11,13 @@ import pytest
 
 from entrosieve.cli import COMMANDS, main
 
-NASTY = "=HYPERLINK(1)<img src=x onerror=alert(1)>$x^$"
+from .conftest import NASTY
 
 
 def parsed(run, *arguments):
     status, out, err = run(*arguments, "--json")
     assert status == 0, err
     return json.loads(out, parse_constant=pytest.fail)
-
-
-@pytest.fixture
-def files(tmp_path, rng, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    time = np.arange(1, 301.0)
-    for name, t2 in ("a.csv", 20), ("b.csv", 50):
-        pd.DataFrame({"time (ms)": time, "signal": rng.normal(np.exp(-time / t2), 0.002)}).to_csv(
-            name, index=False
-        )
-    table = pd.DataFrame(rng.normal(size=(60, 4)), columns=["w", NASTY, "y", "z"]).assign(
-        kind=["sick", "well"] * 30
-    )
-    table.loc[::2, NASTY] += 4
-    table.to_csv("table.csv", index=False)
-    table.iloc[:6, 3::-1].to_csv("new.csv", index=False)
-    return tmp_path
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -182,16 +164,6 @@ def test_reports_in_a_browser(run, files):
         assert (names.count(), faults) == (1, [])
         chromium.close()
     assert pd.read_csv(f"{k}/features.csv").name[0] == f"'{NASTY}"
-
-
-def test_no_writable_cache_folder(tmp_path):
-    code = "from numba.core import caching; caching.CacheImpl._locator_classes = []; import entrosieve as es; print(es.rank_scores([1, 2])[1, 0])"
-    assert (
-        subprocess.check_output(
-            [sys.executable, "-c", code], text=True, env=os.environ | {"HOME": str(tmp_path)}
-        )
-        == "1.0\n"
-    )
 
 
 @pytest.mark.parametrize(

@@ -78,3 +78,30 @@ def test_limiting_cases():
 
 def test_values_that_the_reference_all_but_rules_out():
     assert es.compare(np.r_[np.zeros(95), [30] * 5], stats.poisson(0.05)).pvalue < 0.05
+
+
+@pytest.mark.parametrize("exponent", [1.2, 1.5, 3])
+def test_the_summed_cdf_of_a_heavy_tail_is_hurwitz_zeta(exponent):
+    from scipy import special
+
+    from entrosieve.densities.summed import Summed
+
+    x = np.array([1, 2, 50, 1e4, 3e6, 7e11])
+    exact = 1 - special.zeta(exponent, x + 1) / special.zeta(exponent)
+    np.testing.assert_allclose(Summed(stats.zipf(exponent), x).cdf(x), exact, atol=1e-7)
+
+
+def test_the_band_holds_a_shifted_normal(rng):
+    u = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+    truth = np.exp(0.5 * stats.norm.ppf(u) - 0.125)
+    low, high = np.swapaxes(
+        [es.compare(x, stats.norm()).interval(u) for x in rng.normal(0.5, 1, (200, 200))], 0, 1
+    )
+    assert ((low < truth) & (truth < high)).mean(axis=0).min() > 0.85
+
+
+def test_a_reference_with_a_heavy_tail(rng):
+    draws = rng.zipf(1.5, (12, 1000))
+    assert 0.2 < np.mean([es.compare(x, stats.zipf(1.5)).pvalue for x in draws]) < 0.8
+    wrong = es.compare(draws[0], stats.zipf(1.7))
+    assert (wrong.pvalue < 1e-6, wrong.difference) == (True, "higher")

@@ -17,6 +17,7 @@ from scipy import sparse
 
 import entrosieve as es
 from benchmarks.batches import KERNEL, two_pools
+from entrosieve.compute import cluster
 from entrosieve.screening import bands
 
 # Dask and Zarr warn about their own dependencies, and leave sockets for the collector.
@@ -108,3 +109,78 @@ def test_losing_a_worker_changes_nothing(client):
     killer.join()
     np.testing.assert_array_equal(found.qvalue, es.screen(X, LABELS).qvalue)
     assert client.run(os.getpid) != before
+
+
+@pytest.fixture
+def unstaffed():
+    settings = {
+        "n_workers": 0,
+        "processes": False,
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with LocalCluster(**settings) as local, Client(local.scheduler_address, timeout=2) as client:
+        yield local, client
+
+
+def test_a_cluster_without_workers_is_named(unstaffed, monkeypatch):
+    monkeypatch.setattr(cluster, "WORKER_PATIENCE", 0.5)
+    with pytest.raises(ConnectionError, match="no workers"):
+        es.screen(da.from_array(X, (30, 14)), LABELS)
+
+
+def test_a_lost_scheduler_is_named(unstaffed):
+    threading.Timer(1, unstaffed[0].close).start()
+    for _ in range(2):  # during the work, and before it
+        with pytest.raises(ConnectionError, match="was lost"):
+            es.invert(KERNEL, da.from_array(two_pools(4)[0]))
+
+
+def test_a_damaged_chunk_is_named(cells, run, tmp_path):
+    def damage(folder):
+        chunk = next(p for p in sorted(folder.rglob("*")) if p.is_file() and p.name[0].isdigit())
+        chunk.write_bytes(chunk.read_bytes()[:20])
+
+    zarr.save_array(str(tmp_path / "stack.zarr"), two_pools(6)[0])
+    cells.write_zarr(tmp_path / "cells.zarr")
+    damage(tmp_path / "stack.zarr")
+    damage(tmp_path / "cells.zarr/X")
+    stack, table = zarr.open(str(tmp_path / "stack.zarr")), zarr.open(str(tmp_path / "cells.zarr/X"))
+    for wrap in (lambda array: array), da.from_zarr:
+        with pytest.raises(ValueError, match="damaged"):
+            es.select(KERNEL, wrap(stack))
+        with pytest.raises(ValueError, match="damaged"):
+            es.screen(wrap(table), LABELS)
+    for arguments in (
+        ["markers", tmp_path / "cells.zarr"],
+        ["invert", tmp_path / "stack.zarr", "--kernel", "t2", "--spacing", 10],
+    ):
+        status, _, err = run(*arguments)
+        assert (status, err.count("\n"), "damaged" in err) == (1, 1, True)
+
+
+@pytest.mark.parametrize("container", [sparse.csr_matrix, sparse.csc_matrix])
+@pytest.mark.parametrize("part", ["indices", "indptr"])
+def test_a_stored_sparse_matrix_with_a_bad_index_is_refused(container, part, cells, tmp_path):
+    cells.X = container(X)
+    cells.write_zarr(path := tmp_path / "cells.zarr")
+    zarr.open_group(str(path), mode="r+", use_consolidated=False)["X"][part][5] = 10**6
+    for opened in (
+        lambda: zarr.open_group(str(path))["X"],
+        lambda: es.read(path),
+        lambda: es.read(path, lazy=True),
+    ):
+        with pytest.raises(ValueError, match="damaged"):
+            es.screen(opened(), LABELS)
+
+
+def test_masked_dask_arrays_keep_their_mask(rng):
+    masked = np.ma.array(X, mask=rng.random(X.shape) < 0.3)
+    lazy, expected = da.from_array(masked, (20, 5), asarray=False), masked.filled(np.nan)
+    np.testing.assert_allclose(es.screen(lazy, LABELS).pvalue, es.screen(expected, LABELS).pvalue)
+    np.testing.assert_array_equal(es.mid_ranks(lazy[:, -1]), es.mid_ranks(expected[:, -1]))
+    curves = np.ma.array(two_pools(3)[0])
+    curves[1, 7] = np.ma.masked
+    for stack in da.from_array(curves, asarray=False), list(curves):
+        assert es.select(KERNEL, stack).status.tolist() == ["fitted", "not finite", "fitted"]

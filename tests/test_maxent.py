@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, special, stats
 
@@ -75,3 +76,43 @@ def test_redundant_and_extreme_constraints(options):
 def test_impossible_constraints_are_named(features, targets, message):
     with pytest.raises(ValueError, match=message):
         es.maxent(features, targets)
+
+
+@pytest.mark.parametrize("options", [{}, {"q": 0.5}, {"entropy": "log"}])
+@pytest.mark.parametrize("law", [stats.poisson(3), stats.nbinom(2, 0.3), stats.binom(20, 0.3)])
+def test_each_moment_is_met_on_its_own_scale(law, options):
+    powers = np.arange(1001.0) ** np.arange(1, 5)[:, None]
+    wanted = [law.moment(k) for k in range(1, 5)]
+    np.testing.assert_allclose(powers @ es.maxent(powers, wanted, **options).distribution, wanted, rtol=1e-6)
+
+
+@pytest.mark.parametrize("targets", [[3, 12, 57, 100], [3, 8.9, 27, 82]])
+def test_small_conflicts_on_a_wide_support_are_found(targets):
+    with pytest.raises(ValueError, match="impossible together"):
+        es.maxent(np.arange(1001.0) ** np.arange(1, 5)[:, None], targets)
+
+
+def test_a_rare_event_keeps_its_probability():
+    found = es.maxent([DIE == 6, DIE], [1e-12, 3])
+    np.testing.assert_allclose(found.moments, [1e-12, 3], rtol=1e-6)
+
+
+def test_no_variance_is_one_state():
+    np.testing.assert_allclose(es.maxent([DIE, DIE**2], [3, 9]).distribution, DIE == 3, atol=1e-6)
+
+
+def test_names_are_matched_or_refused():
+    frame = pd.DataFrame({"a": [0, 1, 0, 1], "b": [0, 0, 1, 1]}, list("wxyz"))
+    targets, prior = pd.Series({"b": 0.2, "a": 0.7}), pd.Series([1, 2, 3, 9], frame.index)
+    expected = es.maxent(frame.to_numpy().T, [0.7, 0.2], prior=prior.to_numpy()).distribution
+    for features in frame, frame.T, {"a": frame.a, "b": frame.b[::-1]}:
+        found = es.maxent(features, targets, prior=prior[::-1])
+        np.testing.assert_allclose(found.distribution, expected)
+        assert found.expect(frame.a[::-1]) == pytest.approx(0.7)
+    for features, wrong in (
+        (frame, targets.rename({"a": "c"})),
+        (frame, {"a": 0.7}),
+        (frame.to_numpy(), targets),
+    ):
+        with pytest.raises(ValueError, match="name"):
+            es.maxent(features, wrong)

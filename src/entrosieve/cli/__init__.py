@@ -12,7 +12,18 @@ from cyclopts import App, Parameter
 from .. import __version__
 from .delivery import ARGUMENTS, explain
 
-COMMANDS = "demo", "invert", "select", "plan", "screen", "markers", "classify", "compare", "density"
+COMMANDS = (
+    "demo",
+    "invert",
+    "select",
+    "plan",
+    "screen",
+    "markers",
+    "classify",
+    "compare",
+    "density",
+    "compile",
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

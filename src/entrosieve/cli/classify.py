@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from .delivery import deliver
+from .delivery import reporting
 from .options import Output, Spelling, TableOptions
 
 
+@reporting()
 def classify(
     file: Path,
     /,
@@ -17,7 +19,7 @@ def classify(
     table: TableOptions | None = None,
     spelling: Spelling | None = None,
     output: Output | None = None,
-) -> int:
+) -> Any:
     """Learn to tell the groups apart, say how well that works, and classify new samples.
 
     Example: entrosieve classify patients.csv --label diagnosis --predict new.csv
@@ -34,9 +36,9 @@ def classify(
         Threads. All cores by default.
     """
     from ..compute.blocks import thread_count
+    from ..compute.stores import in_memory
     from ..estimators.assessment import assess, prediction_table
     from ..reports.samples import classification_report
-    from ..screening.preparation import in_memory
     from .table_inputs import prepared, read_like, read_table
 
     options = table or TableOptions()
@@ -54,4 +56,4 @@ def classify(
         predictions = prediction_table(
             new.samples.names, found.model.classes_, found.model.predict_proba(others[0])
         )
-    return deliver(classification_report(found, predictions, file.name, sources, steps), output)
+    return classification_report(found, predictions, file.name, sources, steps)

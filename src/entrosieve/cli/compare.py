@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from .delivery import deliver
+from .delivery import reporting
 from .options import Output, Spelling, TableOptions
 
 
+@reporting()
 def compare(
     file: Path,
     other: Path | None = None,
@@ -20,7 +21,7 @@ def compare(
     degree: int | None = None,
     spelling: Spelling | None = None,
     output: Output | None = None,
-) -> int:
+) -> Any:
     """Show how a sample differs from another, or from a distribution.
 
     Example: entrosieve compare trial.csv --column days --label arm
@@ -86,7 +87,7 @@ def compare(
         rest = [reference] if reference else [g for g in known if g != group]
         x, second = x[groups == group], x[[g in rest for g in groups]]
         names = f"{name} in {group}", f"in {rest[0]}" if len(rest) == 1 else "in the other groups"
-    return deliver(comparison_report(compare(x, second, degree), names, sources), output)
+    return comparison_report(compare(x, second, degree), names, sources)
 
 
 def _distribution(text: str) -> Any:

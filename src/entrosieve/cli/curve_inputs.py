@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import kernels
 from ..compute.arrays import Array, positive
-from ..compute.blocks import with_progress
+from ..compute.progress import with_progress
 from ..files.read import read, read_matrix
 from ..files.records import Curve, Measurement
 from ..kernels.base import Kernel, as_kernel

@@ -1,17 +1,18 @@
 """``entrosieve demo``."""
 
 from pathlib import Path
+from typing import Any
 
-from .delivery import deliver
+from .delivery import reporting
 from .options import Output
 
 
-def demo(*, output: Output | None = None) -> int:
+@reporting(Path("entrosieve-demo"))
+def demo(*, output: Output | None = None) -> Any:
     """Run the example of the 2001 paper, and screen a real table. Needs no download.
 
     Example: entrosieve demo --out entrosieve-demo
     """
     from ..reports.demo import demo_report
 
-    output = output or Output()
-    return deliver(demo_report(), Output(output.json, output.out or Path("entrosieve-demo")))
+    return demo_report()

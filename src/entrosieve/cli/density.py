@@ -1,14 +1,15 @@
 """``entrosieve density``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from .delivery import deliver
+from .delivery import reporting
 from .options import Output, Spelling, TableOptions
 
 
+@reporting()
 def density(
     file: Path,
     /,
@@ -19,7 +20,7 @@ def density(
     discrete: Annotated[bool | None, Parameter(negative="--continuous")] = None,
     spelling: Spelling | None = None,
     output: Output | None = None,
-) -> int:
+) -> Any:
     """Estimate the distribution of one column.
 
     Example: entrosieve density geyser.csv --column duration --out results
@@ -54,4 +55,4 @@ def density(
     result = density(
         x, weights=column_of(found.samples, weights)[1] if weights else None, bounds=bounds, discrete=discrete
     )
-    return deliver(density_report(result, name, [found.source]), output)
+    return density_report(result, name, [found.source])

@@ -2,14 +2,15 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from .delivery import deliver
+from .delivery import reporting
 from .options import CurveOptions, Output, Spelling, StackOptions
 
 BASELINES: dict[str, bool | Literal["auto"]] = {"auto": "auto", "yes": True, "no": False}
 
 
+@reporting()
 def invert(
     *files: Path,
     baseline: Literal["auto", "yes", "no"] = "auto",
@@ -18,7 +19,7 @@ def invert(
     stack: StackOptions | None = None,
     spelling: Spelling | None = None,
     output: Output | None = None,
-) -> int:
+) -> Any:
     """Recover the distribution behind a curve, with its peaks and their uncertainty.
 
     Example: entrosieve invert echoes.csv --kernel t2 --out results
@@ -40,4 +41,4 @@ def invert(
     from .stack_inputs import fit_inputs
 
     job = partial(invert, baseline=BASELINES[baseline])
-    return deliver(fit_inputs(files, job, cutoff or (), curve, stack, spelling, output), output)
+    return fit_inputs(files, job, cutoff or (), curve, stack, spelling)

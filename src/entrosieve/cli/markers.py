@@ -1,11 +1,13 @@
 """``entrosieve markers``."""
 
 from pathlib import Path
+from typing import Any
 
-from .delivery import deliver, scheduler_at
+from .delivery import reporting, scheduler_at
 from .options import Output, Spelling, TableOptions, TestOptions
 
 
+@reporting()
 def markers(
     file: Path,
     /,
@@ -15,7 +17,7 @@ def markers(
     test: TestOptions | None = None,
     spelling: Spelling | None = None,
     output: Output | None = None,
-) -> int:
+) -> Any:
     """Find the features that set each group apart.
 
     Example: entrosieve markers cells.h5ad --label cell_type --out results
@@ -39,7 +41,4 @@ def markers(
     )
     with scheduler_at(test.scheduler):
         result = markers(found.samples, found.samples.labels, reference, **test_arguments(found, test, True))
-    return deliver(
-        markers_report(result, file.name, found.sources, found.steps),
-        output,
-    )
+    return markers_report(result, file.name, found.sources, found.steps)

@@ -1,13 +1,15 @@
 """``entrosieve plan``."""
 
 from pathlib import Path
+from typing import Any
 
-from .delivery import deliver
+from .delivery import reporting
 from .options import CurveOptions, Output, Spelling
 
 CANDIDATES = 500
 
 
+@reporting()
 def plan(
     pilot: Path | None = None,
     /,
@@ -17,7 +19,7 @@ def plan(
     curve: CurveOptions | None = None,
     spelling: Spelling | None = None,
     output: Output | None = None,
-) -> int:
+) -> Any:
     """Choose where to measure next time.
 
     Example: entrosieve plan --kernel t1 --range 1 5000 --size 8
@@ -63,7 +65,4 @@ def plan(
         axis = np.geomspace(low or high / 1000, high, CANDIDATES)
         axis = axis if low else np.r_[0, axis]
         kernel = kernel_for(name, Curve("", axis, axis), options, sources)
-    return deliver(
-        plan_report(plan(kernel, size, fit, options.sigma, options.total), sources, name, fit is not None),
-        output,
-    )
+    return plan_report(plan(kernel, size, fit, options.sigma, options.total), sources, name, fit is not None)

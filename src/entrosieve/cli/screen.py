@@ -1,12 +1,13 @@
 """``entrosieve screen``."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from .delivery import deliver, scheduler_at
+from .delivery import reporting, scheduler_at
 from .options import Output, Spelling, TableOptions, TestOptions
 
 
+@reporting()
 def screen(
     file: Path,
     /,
@@ -16,7 +17,7 @@ def screen(
     test: TestOptions | None = None,
     spelling: Spelling | None = None,
     output: Output | None = None,
-) -> int:
+) -> Any:
     """Find the features of a table that differ between groups, in any way.
 
     Example: entrosieve screen colon.csv --label tissue --log --standardize --out results
@@ -42,7 +43,4 @@ def screen(
         result = screen(
             found.samples, found.samples.labels, basis=basis, **test_arguments(found, test, False)
         )
-    return deliver(
-        screening_report(result, file.name, found.sources, found.steps),
-        output,
-    )
+    return screening_report(result, file.name, found.sources, found.steps)

@@ -2,13 +2,14 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from .delivery import deliver
+from .delivery import reporting
 from .invert import BASELINES
 from .options import CurveOptions, Output, Spelling, StackOptions
 
 
+@reporting()
 def select(
     *files: Path,
     q: float = 0.5,
@@ -20,7 +21,7 @@ def select(
     stack: StackOptions | None = None,
     spelling: Spelling | None = None,
     output: Output | None = None,
-) -> int:
+) -> Any:
     """Find the few measurements of a curve that matter.
 
     Example: entrosieve select echoes.csv --kernel t2
@@ -46,4 +47,4 @@ def select(
     from .stack_inputs import fit_inputs
 
     job = partial(select, q=q, signed=signed, size=size, tolerance=tolerance, baseline=BASELINES[baseline])
-    return deliver(fit_inputs(files, job, (), curve, stack, spelling, output), output)
+    return fit_inputs(files, job, (), curve, stack, spelling)

@@ -15,8 +15,8 @@ from ..files.text import suffix
 from ..reports.maps import maps_report
 from ..reports.report import Report
 from .curve_inputs import fit_files, kernel_for, kernel_name
-from .delivery import scheduler_at
-from .options import CurveOptions, Output, Spelling, StackOptions
+from .delivery import FOLDER, scheduler_at
+from .options import CurveOptions, Spelling, StackOptions
 
 
 def _opened(path: Path) -> Any:
@@ -54,10 +54,9 @@ def fit_inputs(
     options: CurveOptions | None,
     stack: StackOptions | None,
     spelling: Spelling | None,
-    output: Output | None,
 ) -> Report:
     """Fit files of curves one by one, or a stack as a batch whose maps go to the output folder."""
-    options, stack, out = options or CurveOptions(), stack or StackOptions(), (output or Output()).out
+    options, stack, folder = options or CurveOptions(), stack or StackOptions(), FOLDER.get()
     if len(files) != 1 or not _is_stack(files[0], options, stack):
         if any(vars(stack).values()):
             raise ValueError(
@@ -78,9 +77,10 @@ def fit_inputs(
         raise ValueError(
             f"{path.name} has shape {data.shape}, but its last axis must run over the kernel's {kernel.shape[0]} measurements"
         )
-    maps = None if out is None else out / ("maps" if suffix(path) == ".npy" else "maps.zarr")
-    if out is not None:
-        out.mkdir(parents=True, exist_ok=True)
+    store = "maps" if suffix(path) == ".npy" else "maps.zarr"
+    if folder:
+        folder.claim(store, "report.html", "summary.csv", "curves.csv")
+    draft, final = (folder.draft / store, folder.path / store) if folder else (None, None)
     mask = (
         None
         if stack.mask is None
@@ -92,6 +92,6 @@ def fit_inputs(
                 data, ("auto",) * (data.ndim - 1) + (-1,), name=False
             )
             data = data.rechunk(("auto",) * (data.ndim - 1) + (-1,), block_size_limit=2**22)
-        batch = job(kernel, data, options.sigma, options.total, mask=mask, n_jobs=stack.jobs, out=maps)
+        batch = job(kernel, data, options.sigma, options.total, mask=mask, n_jobs=stack.jobs, out=draft)
     source = f"Read {path.name} as a stack of shape {data.shape}, with the measurements along the last axis"
-    return maps_report(batch, path.name, [source, *notes], name, cutoffs, maps)
+    return maps_report(batch, path.name, [source, *notes], name, cutoffs, draft, final)

@@ -9,10 +9,18 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[Any]
 
 
-def numbers(values: ArrayLike, name: str, *, allow_complex: bool = False) -> Array:
-    """Return ``values`` in double precision, with masked entries as NaN."""
+def numbers(values: Any, name: str, *, allow_complex: bool = False) -> Array:
+    """Return ``values`` in double precision, with masked entries and NaT as NaN."""
     try:
+        # A Dask array, or a list, may be made of masked arrays.
+        values = values.compute() if hasattr(values, "to_delayed") else values
+        if isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values)):
+            values = np.ma.array(values)
         array = np.asarray(values)
+        if array.dtype == object and hasattr(values, "isna"):  # pandas' NA and NaT
+            array = np.where(values.isna(), np.nan, array)
+        if array.dtype.kind in "mM":
+            array = np.where(np.isnat(array), np.nan, array.astype(float))
         array = array.astype(complex if array.dtype.kind == "c" else float, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be an array of numbers: {error}") from None
@@ -21,6 +29,12 @@ def numbers(values: ArrayLike, name: str, *, allow_complex: bool = False) -> Arr
     if isinstance(values, np.ma.MaskedArray):
         array = np.where(np.ma.getmaskarray(values), np.nan, array)
     return array
+
+
+def unmasked(values: Any) -> Array:
+    """Return an array of its own type or, if any entry is masked, with NaN there."""
+    array = np.asanyarray(values.compute() if hasattr(values, "to_delayed") else values)
+    return numbers(array, "the array", allow_complex=True) if np.ma.is_masked(array) else np.asarray(array)
 
 
 def finite(values: ArrayLike, name: str, *, allow_complex: bool = False) -> Array:

@@ -7,6 +7,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from .interrupts import held, unwinding
+
+
+@contextmanager
+def scratch_in(folder: Path, suffix: str = "") -> Iterator[Path]:
+    """Yield a new hidden name. Whatever has it in the end is removed, after Ctrl-C and SIGTERM too."""
+    scratch = folder / f".entrosieve-{uuid.uuid4().hex[:12]}{suffix}"
+    with unwinding():
+        try:
+            yield scratch
+        finally:
+            with held():
+                if scratch.is_dir():
+                    shutil.rmtree(scratch)
+                scratch.unlink(missing_ok=True)
+
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
@@ -14,11 +30,6 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(path)
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {target}: the folder {target.parent} does not exist")
-    scratch = target.with_name(f".{uuid.uuid4().hex[:12]}{target.suffix}")
-    try:
+    with scratch_in(target.parent, target.suffix) as scratch:
         yield scratch
         scratch.replace(target)
-    finally:
-        if scratch.is_dir():
-            shutil.rmtree(scratch)
-        scratch.unlink(missing_ok=True)

@@ -1,18 +1,29 @@
-"""Running one function over blocks of work, on threads, with a progress bar."""
+"""Running one function over blocks of work, on threads."""
 
 import os
-import sys
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from queue import SimpleQueue
+from typing import Any, NamedTuple, TypeVar
 
 from .arrays import whole
+from .interrupts import held
+from .progress import with_progress
 
 Block = TypeVar("Block")
 Value = TypeVar("Value")
-PATIENCE = 1.0  # seconds before a progress bar appears
+
+
+class Outlook(NamedTuple):
+    """What the work on one block may know of its job."""
+
+    blocks_ahead: int
+    is_abandoned: Callable[[], bool]
+
+
+OUTLOOK = ContextVar("outlook", default=Outlook(0, lambda: False))  # noqa: B039
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -27,41 +38,46 @@ def thread_count(n_jobs: int | None) -> int:
 def _on_threads(work: Callable[[Block], Value], blocks: Iterable[Block], threads: int) -> Iterator[Value]:
     # Only a few blocks are ever under way, which bounds both the memory and the wait after Ctrl-C.
     pool = ThreadPoolExecutor(threads)
-    waiting: deque[Future[Value]] = deque()
+    waiting: deque[SimpleQueue[Any]] = deque()
     try:
         for block in blocks:
-            waiting.append(pool.submit(work, block))
+            # The pool's locks do not survive an interrupt, but a plain queue does.
+            waiting.append(SimpleQueue())
+            with held():
+                pool.submit(work, block).add_done_callback(waiting[-1].put)
             if len(waiting) > 2 * threads:
-                yield waiting.popleft().result()
+                yield waiting.popleft().get().result()
         while waiting:
-            yield waiting.popleft().result()
+            yield waiting.popleft().get().result()
     finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def with_progress(values: Iterable[Value], total: int, title: str) -> Iterator[Value]:
-    """Pass values through, and show a bar on a terminal or in a notebook once they take a while."""
-    start, rest = time.monotonic(), iter(values)
-    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    for done, value in enumerate(rest, 1):
-        yield value
-        if title and watched and done < total and time.monotonic() - start > PATIENCE:
-            from rich.console import Console
-            from rich.progress import track
-
-            yield from track(
-                rest, title, total=total, completed=done, console=Console(stderr=True), transient=True
-            )
+        with held():
+            pool.shutdown(wait=not waiting, cancel_futures=True)
+            del pool
 
 
 def map_blocks(
     work: Callable[[Block], Value], blocks: Sequence[Block], threads: int, title: str = ""
 ) -> Iterator[Value]:
     """Yield ``work(block)`` for each block, in order."""
-    values = map(work, blocks) if min(threads, len(blocks)) <= 1 else _on_threads(work, blocks, threads)
-    return with_progress(values, len(blocks), title)
+    context, outer, over = copy_context(), OUTLOOK.get(), False
+
+    def informed(k: int) -> Value:
+        ahead = len(blocks) * (1 + outer.blocks_ahead) - k - 1
+        OUTLOOK.set(Outlook(ahead, lambda: over or outer.is_abandoned()))
+        return work(blocks[k])
+
+    def run(k: int) -> Value:
+        return context.copy().run(informed, k)
+
+    numbers = range(len(blocks))
+    values = map(run, numbers) if min(threads, len(blocks)) <= 1 else _on_threads(run, numbers, threads)
+    try:
+        yield from with_progress(values, len(blocks), title)
+    finally:
+        over = True
 
 
 def slices(size: int, step: int) -> list[slice]:
-    """Cut ``range(size)`` into pieces of at most ``step``."""
-    return [slice(start, min(start + step, size)) for start in range(0, size, max(step, 1))]
+    """Cut ``range(size)`` into pieces of at most ``step``, and at least one."""
+    step = max(step, 1)
+    return [slice(start, min(start + step, size)) for start in range(0, size, step)]

@@ -1,62 +1,130 @@
-"""The one place that sets Numba's options."""
+"""Entries into loops, which are interpreted until compiling them would have paid.
 
-import sys
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+An entry runs machine code if the cache has it. Otherwise it is interpreted, until the time spent on that, in
+all runs and in the work ahead, reaches what compiling would take.
+"""
 
-import numba
-from numba.core import event
+import atexit
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, update_wrapper
+from time import perf_counter
+from typing import Any, cast
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+import numpy as np
 
+from .blocks import OUTLOOK
+from .cache import add_seconds, is_cached, seconds_spent
+from .interrupts import Abandoned, held
+from .sources import Function, Source, code_size, compiled_as, marked
 
-class _Notice(event.Listener):
-    """Says once, on a terminal, why the first run is slow."""
-
-    said = False
-
-    def on_start(self, started: event.Event) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith("entrosieve.")
-        if ours and not self.said and sys.stderr is not None and sys.stderr.isatty():
-            self.said = True
-            print(
-                "entrosieve: compiling for this computer, which happens once and can take half a minute",
-                file=sys.stderr,
-            )
-
-    def on_end(self, ended: event.Event) -> None:
-        pass
+SETTING = "ENTROSIEVE_COMPILE"
+START_SECONDS, SECONDS_AN_INSTRUCTION = 0.3, 2.1e-3  # to compile; benchmarks/tuning/compiling.py fits them
+GLIMPSE = 0.2  # seconds of a loop from which its remainder is judged
+ENTRIES: list["Entry"] = []
 
 
-event.register("numba:compile", _Notice())
+class _WorthCompiling(Exception):
+    pass
 
 
-def _compile(function: Function, **options: Any) -> Function:
-    # Reordered sums vectorise. NaN and infinity keep their meaning.
-    options |= {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    options |= {"no_cfunc_wrapper": True, "no_rewrites": True}
+class _Interpreter:
+    """One call is interpreted at a time: more would only fight over the GIL."""
+
+    lock = threading.RLock()
+    deadline = np.inf
+
+
+def check_deadline() -> None:
+    if perf_counter() > _Interpreter.deadline:
+        raise _WorthCompiling
+
+
+@compiled_as(range)
+def paced(count: int) -> Iterator[int]:
+    """``range`` for an entry's outer loop, whose first turns tell what the whole job would take."""
+    start, outlook = perf_counter(), OUTLOOK.get()
+    for done in range(count):
+        now = perf_counter()
+        if outlook.is_abandoned():
+            raise Abandoned
+        left = count * (1 + outlook.blocks_ahead) - done
+        if now - start > GLIMPSE and done and now + (now - start) / done * left > _Interpreter.deadline:
+            raise _WorthCompiling
+        yield done
+
+
+def _setting() -> str:
+    setting = (
+        "never" if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0" else os.environ.get(SETTING) or "auto"
+    )
+    if setting not in ("auto", "always", "never"):
+        raise ValueError(f"{SETTING} must be auto, always or never, not {setting!r}")
+    return setting
+
+
+@contextmanager
+def compiling_always() -> Iterator[None]:
+    before, os.environ[SETTING] = os.environ.get(SETTING, ""), "always"
     try:
-        dispatcher = numba.njit(function, **options)
-    except RuntimeError:  # no cache folder is writable
-        dispatcher = numba.njit(function, **options | {"cache": False})
-    if typed := getattr(dispatcher, "get_call_template", None):
-        # Numba would otherwise compile a callee again for each constant that it is passed.
-        dispatcher.get_call_template = lambda args, keywords: typed(
-            [*map(numba.types.unliteral, args)], keywords
-        )
-    return cast(Function, dispatcher)
+        yield
+    finally:
+        os.environ[SETTING] = before
+
+
+class Entry:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.source, self.spent = Source(function), 0.0
+        self.run: Callable[..., Any] = self._choose
+
+    @cached_property
+    def patience(self) -> float:
+        """The seconds that this process may interpret it for."""
+        if is_cached(self.source.name):
+            return 0.0
+        atexit.register(lambda: add_seconds(self.source.name, self.spent))
+        cost = START_SECONDS + SECONDS_AN_INSTRUCTION * code_size(self.source)
+        return cost - seconds_spent(self.source.name)
+
+    def _choose(self, *arguments: Any) -> Any:
+        setting = _setting()
+        if setting == "never":
+            return self._interpret(arguments, np.inf)
+        if setting == "auto" and self.spent < self.patience:
+            # Where machine code gives NaN or infinity, Python may raise instead.
+            with suppress(_WorthCompiling, ArithmeticError, IndexError, ValueError):
+                return self._interpret(arguments, self.patience)
+            self.patience = 0.0
+        with held(), _Interpreter.lock:
+            from .compiler import machine_code
+
+            self.run = machine_code(self.source)
+        return self.run(*arguments)
+
+    def _interpret(self, arguments: tuple[Any, ...], patience: float) -> Any:
+        with _Interpreter.lock, np.errstate(all="ignore"):
+            if not self.patience > 0 and patience < np.inf:  # another thread has just given up
+                raise _WorthCompiling
+            start = perf_counter()
+            try:
+                _Interpreter.deadline = start + patience - self.spent
+                return self.source.function(*arguments)
+            finally:
+                _Interpreter.deadline = np.inf
+                self.spent += perf_counter() - start
 
 
 def entry(function: Function) -> Function:
-    """Compile a serial loop for Python to call. It releases the GIL, and its machine code is kept on disk."""
-    return _compile(function, cache=True)
+    """Let Python call a serial loop, which releases the GIL once it is compiled.
 
+    It must be safe to start again from the top. It fills in arrays and returns at most a number: to hand
+    back anything else, Numba runs Python code in which Ctrl-C crashes the process.
+    """
+    ENTRIES.append(loop := Entry(function))
 
-def compiled(function: Function) -> Function:
-    """Compile a function for other compiled code alone: a wrapper for Python would double the wait."""
-    return _compile(function, no_cpython_wrapper=True)
+    def call(*arguments: Any) -> Any:
+        return loop.run(*arguments)
 
-
-def leaf(function: Function) -> Function:
-    """Like ``compiled`` for code that allocates nothing, without the reference counts that slow short calls."""
-    return _compile(function, no_cpython_wrapper=True, _nrt=False)
+    return cast(Function, marked(update_wrapper(call, function), loop.source))

@@ -6,11 +6,13 @@ Vectors are rows, so that every inner loop runs over contiguous memory.
 import numpy as np
 
 from .arrays import Array
-from .jit import compiled, leaf
+from .lanes import each, summed
+from .sources import compiled, interpreted_as, leaf
 
 BLAS_WORK = 200_000  # multiplications above which BLAS wins
 
 
+@interpreted_as(lambda a, b: a.dot(b[: a.size]))
 @leaf
 def dot(a: Array, b: Array) -> float:
     """Return the inner product over the length of ``a``."""
@@ -21,17 +23,26 @@ def dot(a: Array, b: Array) -> float:
 
 
 @leaf
+def sum_of(values: Array) -> float:
+    total = 0.0
+    for i in each(values.size):
+        total += summed(values[i])
+    return total
+
+
+@leaf
 def add_scaled(target: Array, factor: float, source: Array) -> None:
-    for i in range(target.size):
+    for i in each(target.size):
         target[i] += factor * source[i]
 
 
 @leaf
 def set_scaled(target: Array, factor: float, source: Array) -> None:
-    for i in range(target.size):
+    for i in each(target.size):
         target[i] = factor * source[i]
 
 
+@interpreted_as(lambda weights, rows, out: np.matmul(weights, rows[: weights.size, : out.size], out=out))
 @leaf
 def combine(weights: Array, rows: Array, out: Array) -> None:
     """Set ``out = weights @ rows[:len(weights), :len(out)]``."""
@@ -46,6 +57,7 @@ def combine(weights: Array, rows: Array, out: Array) -> None:
             out[i] += a * first[i] + b * second[i] + c * third[i] + d * fourth[i]
 
 
+@interpreted_as(lambda rows, x, out: np.matmul(rows[:, : x.size], x, out=out[: len(rows)]))
 @leaf
 def apply(rows: Array, x: Array, out: Array) -> None:
     """Set ``out[:len(rows)] = rows[:, :len(x)] @ x``."""
@@ -62,6 +74,7 @@ def apply(rows: Array, x: Array, out: Array) -> None:
         out[k] = dot(x, rows[k])
 
 
+@interpreted_as(lambda a, b, out, lower: np.matmul(a, b.T, out=out[: len(a), : len(b)]))
 @compiled
 def products(a: Array, b: Array, out: Array, lower: bool) -> None:
     """Set the top left of ``out`` to ``a @ b.T``; with ``lower``, only its lower triangle is sure."""
@@ -74,15 +87,41 @@ def products(a: Array, b: Array, out: Array, lower: bool) -> None:
             apply(b[: (i | 3) + 1] if lower else b, a[i], out[i])
 
 
+@interpreted_as(lambda rows, out: np.einsum("ij,ij->i", rows, rows, out=out[: len(rows)]))
+@leaf
+def squared_norms(rows: Array, out: Array) -> None:
+    for k in range(len(rows)):
+        out[k] = dot(rows[k], rows[k])
+
+
+@interpreted_as(lambda rows, unit: np.subtract(rows, np.outer(rows @ unit, unit), out=rows))
+@leaf
+def remove_direction(rows: Array, unit: Array) -> None:
+    """Remove from each row its part along a unit vector."""
+    for k in range(len(rows)):
+        add_scaled(rows[k], -dot(unit, rows[k]), unit)
+
+
+def _by_products(x: Array, basis: Array, coefficients: Array) -> None:
+    coefficients[: len(basis)] += (along := basis @ x)
+    x -= along @ basis
+
+
+@interpreted_as(_by_products)
+@leaf
+def _remove_span(x: Array, basis: Array, coefficients: Array) -> None:
+    for k in range(len(basis)):
+        along = dot(x, basis[k])
+        coefficients[k] += along
+        add_scaled(x, -along, basis[k])
+
+
 @leaf
 def orthogonalise(x: Array, basis: Array, coefficients: Array) -> float:
     """Remove from ``x`` its part along the orthonormal ``basis``, twice, and return the norm left."""
     coefficients[: len(basis)] = 0.0
     for _ in range(2):
-        for k in range(len(basis)):
-            along = dot(x, basis[k])
-            coefficients[k] += along
-            add_scaled(x, -along, basis[k])
+        _remove_span(x, basis, coefficients)
     return np.sqrt(dot(x, x))
 
 
@@ -98,8 +137,9 @@ def cholesky(matrix: Array, size: int) -> bool:
         inverse = 1.0 / matrix[j, j]
         known = matrix[j, j + 1 : size]
         apply(matrix[j + 1 : size], row, known)
-        for i in range(known.size):
-            matrix[j + 1 + i, j] = (matrix[j + 1 + i, j] - known[i]) * inverse
+        below = matrix[j + 1 : size, j]
+        for i in each(known.size):
+            below[i] = (below[i] - known[i]) * inverse
     return True
 
 

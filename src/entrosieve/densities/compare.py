@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from ..compute.arrays import Array, numbers, whole
+from ..compute.progress import waiting
 from ..scores.null.combination import combination
 from ..scores.null.single import pooled_test
 from ..scores.orthonormal import MAX_DEGREE, legendre
@@ -14,6 +15,7 @@ from ..scores.ranks import level_scores
 from ..scores.words import words_for
 from .comparison import Comparison
 from .neyman import quadrature, tilts
+from .summed import Summed, has_only_masses
 
 DEGREES, TESTED = 8, 4  # the most that are fitted and tested by default
 CELLS, POPULATION = 4096, 1e10  # a distribution stands in as a very large sample
@@ -57,13 +59,13 @@ def _with_sample(x: Array, other: Array) -> Pool:
 def _with_distribution(x: Array, reference: Any) -> Pool:
     try:
         low, high = reference.support()
-        u = np.asarray(reference.cdf(x), float)
     except TypeError as error:
         raise ValueError(f"the reference needs its parameters, as in scipy.stats.gamma(2): {error}") from None
-    if np.isnan(u).any():
+    if np.isnan(low):
         raise ValueError("the reference's parameters are not valid: its cdf is NaN")
-    quantile = getattr(reference, "ppf", None) or reference.icdf
-    discrete = hasattr(reference, "pmf") and reference.pmf(quantile(0.5)) > 0
+    table: Any = Summed(reference, x[np.isfinite(x)]) if has_only_masses(reference) else reference
+    u, quantile = np.asarray(table.cdf(x), float), getattr(table, "ppf", None) or table.icdf
+    discrete = table is not reference or (hasattr(reference, "pmf") and reference.pmf(quantile(0.5)) > 0)
     outside = (x < low) | (x > high)
     if discrete:
         outside |= ~(reference.logpmf(x) > -np.inf)
@@ -80,7 +82,7 @@ def _with_distribution(x: Array, reference: Any) -> Pool:
             1,
             u,
             2 * middle - u,
-            reference.cdf(np.unique(np.linspace(quantile(edges[1]), quantile(edges[-2]), CELLS).round())),
+            table.cdf(np.unique(np.linspace(quantile(edges[1]), quantile(edges[-2]), CELLS).round())),
         ]
         edges = np.unique(steps.clip(0, 1).round(9))
     levels = (np.searchsorted(edges, middle) - 1).clip(0, edges.size - 2)
@@ -88,6 +90,7 @@ def _with_distribution(x: Array, reference: Any) -> Pool:
     return Pool(counts, levels, middle, bool(discrete))
 
 
+@waiting("Comparing")
 def compare(x: ArrayLike, reference: Any, degree: int | None = None, shrink: bool = True) -> Comparison:
     """Estimate the comparison density of ``x``: its density over the reference's, at each quantile u.
 
@@ -123,7 +126,7 @@ def compare(x: ArrayLike, reference: Any, degree: int | None = None, shrink: boo
     shares = pool.counts / pool.counts.sum()
     # x is part of the pool, which leaves its mean scores less room to vary.
     size = sample.size / (1 - sample.size / pool.counts.sum())
-    top = max(most, 2)
+    top = max(most, TESTED)
     if pool.tied:
         scores, prior = level_scores(pool.counts, top), shares
         means = scores @ np.bincount(pool.levels, minlength=shares.size) / sample.size
@@ -156,9 +159,8 @@ def compare(x: ArrayLike, reference: Any, degree: int | None = None, shrink: boo
         )
         if by_likelihood < log_pvalue and log_pvalue > np.log(0.01):
             log_pvalue, difference = by_likelihood, "shape"
-    # The band allows for two scores even where fewer were kept.
-    wide = fits[min(max(chosen, 2), finite)]
-    hessian = wide.hessian + np.tril(wide.hessian, -1).T
+    # The band allows for all the tested scores, even where fewer were kept.
+    wide = fits[min(max(chosen, TESTED), finite)]
     return Comparison(
         degree=chosen,
         multipliers=fits[chosen].multipliers,
@@ -166,6 +168,7 @@ def compare(x: ArrayLike, reference: Any, degree: int | None = None, shrink: boo
         log10_pvalue=log_pvalue / np.log(10),
         difference=difference,
         sizes=(sample.size, int(pool.counts.sum()) - sample.size if is_sample else None),
-        covariance=np.linalg.pinv(hessian) / size - np.diag(np.arange(len(hessian)) == 0) / size,
+        band_terms=np.r_[-wide.log_partition, wide.multipliers],
+        covariance=(np.linalg.pinv(wide.hessian) - np.diag(np.arange(len(wide.hessian)) == 0)) / size,
         steps=(shares.cumsum(), scores) if pool.tied else None,
     )

@@ -44,6 +44,7 @@ class Comparison(Result):
     log10_pvalue: float
     difference: str
     sizes: tuple[int, int | None]
+    band_terms: Array  # -log Z and theta of the fit that the band surrounds, which has at least four scores
     covariance: Array
     steps: tuple[Array, Array] | None
 
@@ -76,7 +77,8 @@ class Comparison(Result):
         terms = np.concatenate([np.ones((*at.shape, 1)), self._scores(at, len(self.covariance) - 1)], axis=-1)
         spread = np.sqrt(np.maximum(((terms @ self.covariance) * terms).sum(axis=-1), 0))
         factor = np.exp(np.minimum(NormalDist().inv_cdf(tail_probabilities(level)[1]) * spread, 50))
-        return self.pdf(at) / factor, self.pdf(at) * factor
+        centre, estimate = np.exp(terms @ self.band_terms) * ((at >= 0) & (at <= 1)), self.pdf(at)
+        return np.minimum(centre / factor, estimate), np.maximum(centre * factor, estimate)
 
     def describe(self, name: str = "x", other: str = "the reference") -> str:
         """Return a sentence on how the two differ."""

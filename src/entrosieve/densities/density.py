@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, numbers, vector
+from ..compute.names import aligned, index_of_rows
+from ..compute.progress import waiting
 from ..scores.orthonormal import legendre
 from .bases import Base, candidates, log_sum, student
 from .counts import LARGEST, count_models
@@ -18,6 +20,7 @@ PARAMETER_COST = 0.48  # in log likelihood, times the log of the sample's size
 TEMPERATURE = 3.0  # no model is true, so their evidence is taken with salt
 
 
+@waiting("Estimating the density")
 def density(
     x: ArrayLike,
     *,
@@ -135,7 +138,7 @@ def _checked(
         values = np.sort(values)
         values = values[: np.searchsorted(values, np.nan)]
     else:
-        mass = vector(weights, "weights")
+        mass = vector(aligned(weights, index_of_rows(x), "weights", "x"), "weights")
         if mass.size != values.size or mass.min() < 0 or not mass.max() > 0:
             raise ValueError(f"weights must be {values.size} numbers, none negative and not all zero")
         order = np.argsort(values)

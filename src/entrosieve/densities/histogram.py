@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..compute.arrays import Array, constant
-from ..compute.jit import entry
+from ..compute.jit import entry, paced
 
 LARGE = 100_000
 GLIMPSE, TAIL = 8192, 4  # values that set the cells, and how many at each end of them lie outside
@@ -15,8 +15,9 @@ SHIFT, CELLS = 44, 2**14  # 256 cells an octave
 @entry
 def _tally(x: Array, low: float, high: float, centre: float, floor: float, cells: Array, tails: Array) -> int:
     """Count and sum the values in cells of equal ratio about the centre; keep those outside as they are."""
-    outside, origin = 0, np.float64(floor).view(np.int64) >> SHIFT
-    for value in x:
+    outside, origin, cells[:] = 0, np.float64(floor).view(np.int64) >> SHIFT, 0.0
+    for k in paced(x.size):
+        value = x[k]
         if low < value < high:
             step: Any = min(
                 (np.float64(abs(value - centre) + floor).view(np.int64) >> SHIFT) - origin, CELLS - 1
@@ -40,7 +41,7 @@ def histogram(x: Array) -> tuple[Array, Array] | None:
         return None
     spread = glimpse[GLIMPSE * 5 // 8] - glimpse[GLIMPSE * 3 // 8]
     centre, floor = (0.0, low) if 0 < low < spread else (median, spread)
-    cells, tails = np.zeros((2 * CELLS, 2)), np.empty(x.size // 50)
+    cells, tails = np.empty((2 * CELLS, 2)), np.empty(x.size // 50)
     outside = _tally(constant(x), low, high, centre, floor, cells, tails)
     counts, sums = cells[cells[:, 0] > 0].T
     if (

@@ -38,7 +38,15 @@ def tilts(scores: Array, prior: Array, means: Array, ridge: Array, degrees: Iter
         size = degree + 1
         mass, hessian = np.empty(prior.size), np.zeros((size, size))
         violation = solve_dual(
-            features[:size], targets[:size], prior, SHANNON, ridges[:size], found[:size], mass, hessian
+            features[:size],
+            targets[:size],
+            prior,
+            SHANNON,
+            ridges[:size],
+            found[:size],
+            mass,
+            hessian,
+            np.empty(0),
         )
         yield Tilt(found[1:size].copy(), -float(found[0]), hessian, mass, violation < 1e-7)
 
@@ -62,9 +70,7 @@ def weighed_tilts(scores: Array, prior: Array, means: Array, size: float) -> lis
     for tilt in tilts(scores, prior, means, ridge, hopeful):
         degree, theta = tilt.multipliers.size, tilt.multipliers
         gain = size * (theta @ means[:degree] - tilt.log_partition - 0.5 * ridge[:degree] @ theta**2)
-        occam = 0.5 * (
-            np.linalg.slogdet(tilt.hessian + np.tril(tilt.hessian, -1).T)[1] - np.log(ridge[:degree]).sum()
-        )
+        occam = 0.5 * (np.linalg.slogdet(tilt.hessian)[1] - np.log(ridge[:degree]).sum())
         if tilt.converged:
             found.append((gain - occam - DEGREE_COST * (1 + degrees.index(degree)), tilt))
     return found

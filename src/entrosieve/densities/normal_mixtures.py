@@ -7,6 +7,8 @@ import numpy as np
 
 from ..compute.arrays import Array
 from ..compute.jit import entry
+from ..compute.lanes import at_most, each, sum_of_products, summed, where
+from ..compute.linalg import sum_of
 from .points import Points
 
 MOST_COMPONENTS = 10
@@ -17,43 +19,34 @@ PRIOR_SAMPLES = 1.0  # pull each variance towards a share of the whole, which ke
 def _improve(x: Array, weights: Array, components: Array, typical: float, least: float, steps: int) -> float:
     """Improve rows of (share, mean, deviation) in place, and return the log likelihood before the last step."""
     count = len(components)
-    parts, sums, heights, rates = np.empty(count), np.empty((count, 3)), np.empty(count), np.empty(count)
+    parts, totals, size = np.empty((count, x.size)), np.empty(x.size), sum_of(weights)
     likelihood = -np.inf
     for _ in range(steps):
-        previous, likelihood, size = likelihood, 0.0, 0.0
+        previous, likelihood, totals[:] = likelihood, 0.0, 1e-290
         for k in range(count):
-            sums[k, 0] = sums[k, 1] = sums[k, 2] = 0.0
-            heights[k], rates[k] = (
-                components[k, 0] / components[k, 2] / math.sqrt(2 * math.pi),
-                1.0 / components[k, 2],
-            )
-        for i in range(x.size):
-            total = 1e-290
-            for k in range(count):
-                square = ((x[i] - components[k, 1]) * rates[k]) ** 2
-                parts[k] = (
-                    heights[k] * math.exp(-0.5 * square)
-                    if square < 60.0
-                    else heights[k] * 1e-13 * (60.0 / square) ** 8
+            share, mean, deviation = components[k]
+            height, rate = share / deviation / math.sqrt(2 * math.pi), 1.0 / deviation
+            for i in each(x.size):
+                square = ((x[i] - mean) * rate) ** 2
+                parts[k, i] = height * where(
+                    square < 60.0, np.exp(-0.5 * at_most(square, 60.0)), 1e-13 * (60.0 / square) ** 8
                 )
-                total += parts[k]
-            likelihood, size, scale = (
-                likelihood + weights[i] * math.log(total),
-                size + weights[i],
-                weights[i] / total,
-            )
-            for k in range(count):
-                part, away = parts[k] * scale, x[i] - components[k, 1]
-                sums[k, 0] += part
-                sums[k, 1] += part * away
-                sums[k, 2] += part * away * away
+                totals[i] += parts[k, i]
+        for i in each(x.size):
+            likelihood += sum_of_products(weights[i], np.log(totals[i]))
+            totals[i] = weights[i] / totals[i]
         for k in range(count):
-            mass = sums[k, 0] + 1e-9
-            scatter = max(sums[k, 2] - sums[k, 1] ** 2 / mass, 0.0)
+            mass, first, second = 1e-9, 0.0, 0.0
+            for i in each(x.size):
+                part, away = parts[k, i] * totals[i], x[i] - components[k, 1]
+                mass += summed(part)
+                first += sum_of_products(part, away)
+                second += sum_of_products(part * away, away)
+            scatter = max(second - first**2 / mass, 0.0)
             components[k, 0] = (mass + 0.5) / (size + 0.5 * count)
-            components[k, 1] += sums[k, 1] / mass
+            components[k, 1] += first / mass
             components[k, 2] = max(
-                math.sqrt((scatter + PRIOR_SAMPLES * typical**2) / (mass + PRIOR_SAMPLES)), least
+                np.sqrt((scatter + PRIOR_SAMPLES * typical**2) / (mass + PRIOR_SAMPLES)), least
             )
         if abs(likelihood - previous) < 0.05 + 1e-6 * size:
             break

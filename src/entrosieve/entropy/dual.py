@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..compute.arrays import Array
-from ..compute.jit import entry, leaf
+from ..compute.jit import entry
+from ..compute.lanes import each, sum_of_products, summed
 from ..compute.linalg import (
     add_scaled,
     apply,
@@ -15,6 +16,7 @@ from ..compute.linalg import (
     solve_lower,
     solve_transposed,
 )
+from ..compute.sources import leaf
 from .family import LOG, SHANNON, masses
 
 MAX_STEPS = 300
@@ -22,20 +24,28 @@ MAX_STEPS = 300
 
 @leaf
 def _dual(
-    features: Array, targets: Array, prior: Array, power: float, ridge: Array, multipliers: Array, work: Array
+    features: Array,
+    targets: Array,
+    prior: Array,
+    power: float,
+    ridge: Array,
+    multipliers: Array,
+    offset: Array,
+    work: Array,
 ) -> float:
     """Return the dual objective, and leave v, the masses and their slopes in ``work``."""
     v, mass, slope = work[0], work[1], work[2]
     combine(multipliers, features, v)
+    add_scaled(v[: offset.size], 1.0, offset)
     masses(v, power, mass, slope)
     value = -dot(multipliers, targets)
-    for k in range(multipliers.size):
-        value += 0.5 * ridge[k] * multipliers[k] ** 2
-    for i in range(v.size):
+    for k in each(multipliers.size):
+        value += summed(0.5 * ridge[k] * multipliers[k] ** 2)
+    for i in each(v.size):
         integral = (
             np.log(mass[i]) if power == LOG else mass[i] * (1.0 if power == SHANNON else v[i] / (power + 1.0))
         )
-        value += prior[i] * integral
+        value += sum_of_products(prior[i], integral)
         mass[i] *= prior[i]
         slope[i] *= prior[i]
     return value
@@ -51,18 +61,19 @@ def solve_dual(
     multipliers: Array,
     mass: Array,
     hessian: Array,
+    offset: Array,
 ) -> float:
-    """Find ``mass = prior * family(multipliers @ features)`` with ``features @ mass = targets``.
+    """Find ``mass = prior * family(offset + multipliers @ features)`` with ``features @ mass = targets``.
 
     Newton's method, from the given multipliers, on the convex dual. A ``ridge`` above zero relaxes its
     constraint to ``features @ mass = targets - ridge * multiplier``. A row of ones among the features
-    fixes the total. Fills in the lower half of ``hessian``, and returns the largest violation left.
+    fixes the total. Fills in ``hessian``, and returns the largest violation left. ``offset`` may be empty.
     """
     size, states = features.shape
     work, weighted, factor = np.empty((3, states)), np.empty((size, states)), np.empty((size, size))
     gradient, step, trial = np.empty(size), np.empty(size), np.empty(size)
     value, damping, violation = (
-        _dual(features, targets, prior, power, ridge, multipliers, work),
+        _dual(features, targets, prior, power, ridge, multipliers, offset, work),
         1e-13,
         np.inf,
     )
@@ -73,12 +84,14 @@ def solve_dual(
         for k in range(size):
             gradient[k] = targets[k] - gradient[k] - ridge[k] * multipliers[k]
             violation = max(violation, abs(gradient[k]))
-            for i in range(states):
+            for i in each(states):
                 weighted[k, i] = features[k, i] * work[2, i]
         products(weighted, features, hessian, True)
         for k in range(size):
             hessian[k, k] += ridge[k]
             largest = max(largest, hessian[k, k])
+            for i in each(k):
+                hessian[i, k] = hessian[k, i]
         if violation < 1e-12:
             break
         moved = False
@@ -98,7 +111,7 @@ def solve_dual(
                 while length > 1e-4 and not moved:
                     set_scaled(trial, 1.0, multipliers)
                     add_scaled(trial, length, step)
-                    after = _dual(features, targets, prior, power, ridge, trial, work)
+                    after = _dual(features, targets, prior, power, ridge, trial, offset, work)
                     moved = after <= value - 0.1 * length * promise + rounding
                     value, length = after if moved else value, length * 0.4
             damping = max(damping * 0.01, 1e-13) if moved else damping * 1e3

@@ -15,7 +15,9 @@ The index q is that of Rebollo-Neira and Plastino (2001), Eq. 6: their 1/2 is wh
 import numpy as np
 
 from ..compute.arrays import Array
-from ..compute.jit import leaf
+from ..compute.lanes import at_least, each, highest, where
+from ..compute.linalg import sum_of
+from ..compute.sources import leaf
 
 SHANNON = np.inf
 LOG = -1.0
@@ -34,23 +36,20 @@ def power_of(q: float) -> float:
 def masses(v: Array, power: float, mass: Array, slope: Array) -> None:
     """Fill in the mass of each state and its derivative with respect to ``v``."""
     if power == 1.0:
-        for i in range(v.size):
-            mass[i] = max(v[i], 0.0)
-            slope[i] = 1.0 if v[i] > 0.0 else 0.0
+        for i in each(v.size):
+            mass[i], slope[i] = at_least(v[i], 0.0), where(v[i] > 0.0, 1.0, 0.0)
         return
-    for i in range(v.size):
+    for i in each(v.size):
         if power == SIGNED:
             mass[i], slope[i] = v[i], 1.0
         elif power == SHANNON:
             mass[i] = slope[i] = np.exp(v[i])
         elif power == LOG:
-            mass[i] = -1.0 / v[i] if v[i] < 0.0 else np.inf
+            mass[i] = where(v[i] < 0.0, -1.0 / v[i], np.inf)
             slope[i] = mass[i] * mass[i]
-        elif v[i] > 0.0:
-            mass[i] = v[i] ** power
-            slope[i] = power * mass[i] / v[i]
         else:
-            mass[i] = slope[i] = 0.0
+            mass[i] = where(v[i] > 0.0, v[i], 0.0) ** power
+            slope[i] = where(v[i] > 0.0, power * mass[i] / v[i], 0.0)
 
 
 @leaf
@@ -61,15 +60,13 @@ def normalise(v: Array, power: float, mass: Array, slope: Array) -> tuple[float,
     needs no root search. ``v`` is overwritten. The scale is NaN where every state is cut off.
     """
     top = v[0]
-    for i in range(v.size):
-        top = max(top, v[i])
+    for i in each(v.size):
+        top = highest(top, v[i])
     scale, shift = (1.0, -top) if power == SHANNON else (1.0 / top, 0.0)
-    for i in range(v.size):
+    for i in each(v.size):
         v[i] = v[i] * scale + shift
     masses(v, power, mass, slope)
-    total = 0.0
-    for i in range(v.size):
-        total += mass[i]
+    total = sum_of(mass)
     if not (scale > 0.0 and total > 0.0):
         return np.nan, 0.0
     if power == SHANNON:
@@ -77,7 +74,7 @@ def normalise(v: Array, power: float, mass: Array, slope: Array) -> tuple[float,
     else:
         again = 1.0 / total if power in (1.0, SIGNED) else total ** (-1.0 / power)
     to_mass, to_slope = 1.0 / total, 1.0 / (total * again)
-    for i in range(v.size):
+    for i in each(v.size):
         mass[i] *= to_mass
         slope[i] *= to_slope
     return scale * again, shift

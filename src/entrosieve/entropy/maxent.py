@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..compute.arrays import Array, finite
+from ..compute.arrays import Array, finite, numbers
+from ..compute.names import aligned, index_of_rows
+from ..compute.progress import waiting
 from ..compute.result import Result
-from .dual import solve_dual
+from .constraints import Constraints
 from .family import LOG, SHANNON, power_of
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
-
-MET = 1e-7  # of a feature's range
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,10 +32,11 @@ class MaxEnt(Result):
     z: float
     moments: Array
     entropy: float
+    states: Any = None  # the pandas index that named them, if any did
 
     def expect(self, values: ArrayLike) -> float | Array:
         """Return the mean of one value for each state."""
-        return finite(values, "values") @ self.distribution
+        return finite(aligned(values, self.states, "values", "features"), "values") @ self.distribution
 
     def summary(self) -> str:
         multipliers = np.array2string(self.multipliers, precision=4, threshold=12)
@@ -56,6 +57,7 @@ class MaxEnt(Result):
         return ax
 
 
+@waiting("Maximising the entropy")
 def maxent(
     features: ArrayLike | Mapping[Any, ArrayLike],
     targets: ArrayLike,
@@ -71,7 +73,8 @@ def maxent(
         (constraints, states), like a kernel, or its transpose if it is not square; one row alone; or a
         dictionary or data frame with a named entry for each constraint. Redundant ones are allowed.
     targets
-        The mean that each feature must have.
+        The mean that each feature must have: by name, if both have names. Each is met to within 1e-7 of the
+        feature's spread under the result, or an error says which are impossible.
     entropy
         "tsallis", which is Shannon's at q = 1, or "log" for ``sum(prior * log(p))``: empirical likelihood.
     q
@@ -87,91 +90,73 @@ def maxent(
     if entropy not in ("tsallis", "shannon", "log"):
         raise ValueError(f"entropy must be 'tsallis' (Shannon's at q = 1) or 'log', not {entropy!r}")
     power = {"log": LOG, "shannon": SHANNON}.get(entropy) or power_of(q)
-    matrix, wanted, names = _constraints(features, targets)
-    weights = np.ones(matrix.shape[1]) if prior is None else finite(prior, "prior")
+    matrix, wanted, names, states = _constraints(features, targets)
+    weights = (
+        np.ones(matrix.shape[1])
+        if prior is None
+        else finite(aligned(prior, states, "prior", "features"), "prior")
+    )
     if weights.shape != matrix.shape[1:] or weights.min() < 0 or not weights.max() > 0:
         raise ValueError(f"prior must be {matrix.shape[1]} weights, none negative and not all zero")
     possible = weights > 0
     weights = weights[possible] / weights.max()
-    weights /= weights.sum()
-
-    # Orthonormal features under the prior: redundant ones drop out, and the units no longer matter.
-    centre = matrix[:, possible] @ weights
-    centred = matrix[:, possible] - centre[:, None]
-    scale = np.maximum(np.abs(centred).max(axis=1), 1e-12 * np.abs(centre) + 1e-300)
-    centred, goal = centred / scale[:, None], (wanted - centre) / scale
-    directions, strength, _ = np.linalg.svd(
-        centred * np.sqrt(weights + 1e-12 / weights.size), full_matrices=False
-    )
-    kept = strength > max(1e-11 * strength.max(initial=0), 1e-3 * (np.abs(centred).max(initial=0) < 0.5))
-    whitening = (directions[:, kept] / strength[kept]).T
-    rows = np.vstack([np.ones(weights.size), whitening @ centred])
-    found, mass = np.zeros(len(rows)), np.empty(weights.size)
-    found[0] = {SHANNON: 0.0, LOG: -1.0}.get(power, 1.0)
-    solve_dual(
-        rows,
-        np.r_[1, whitening @ goal],
-        weights,
-        power,
-        np.zeros(len(rows)),
-        found,
-        mass,
-        np.empty((len(rows),) * 2),
-    )
-    if not np.abs(np.r_[centred @ mass - goal, mass.sum() - 1]).max() < MET:
-        raise _impossible(centred, goal, names)
+    constraints = Constraints.of(matrix[:, possible], wanted)
+    found = constraints.solve(weights / weights.sum(), power)
+    if found is None:
+        raise constraints.conflict(names)
+    z, multipliers, mass = found
     distribution = np.zeros(possible.size)
-    distribution[possible] = mass / mass.sum()
-    multipliers = found[1:] @ whitening / scale
+    distribution[possible] = mass
     shannon = -float(mass[mass > 0] @ np.log(mass[mass > 0]))
-    return MaxEnt(
-        distribution, multipliers, float(found[0] - multipliers @ centre), matrix @ distribution, shannon
-    )
+    return MaxEnt(distribution, multipliers, z, matrix @ distribution, shannon, states)
 
 
-def _constraints(features: Any, targets: Any) -> tuple[Array, Array, list[str]]:
-    """Return the features with one constraint a row, the targets, and what to call each."""
-    names = (
-        list(features.columns if hasattr(features, "columns") else features)
-        if isinstance(features, Mapping) or hasattr(features, "columns")
-        else []
-    )
-    if names:
-        features = [np.asarray(features[name]) for name in names]
-        targets = [targets[name] for name in names] if isinstance(targets, Mapping) else targets
+def _constraints(features: Any, targets: Any) -> tuple[Array, Array, list[str], Any]:
+    """Return the features with one constraint a row, the targets, what to call each, and any index of the states."""
+    given = list(targets.keys()) if hasattr(targets, "keys") else []
+    if (
+        hasattr(features, "iloc")
+        and features.ndim == 2
+        and _has_constraints_in_rows(features, targets, given)
+    ):
+        features = features.T
+    names, states = [], index_of_rows(features)
+    if isinstance(features, Mapping) or hasattr(features, "columns"):
+        names = list(getattr(features, "columns", features))
+        if len(set(names)) < len(names):
+            raise ValueError("two features have the same name: rename one")
+        columns = [features[name] for name in names]
+        states = next((index for index in map(index_of_rows, columns) if index is not None), None)
+        features = [
+            numbers(aligned(column, states, f"features[{name!r}]", "the others"), "features")
+            for name, column in zip(names, columns, strict=True)
+        ]
+        counted = (
+            not isinstance(targets, Mapping) and given == list(range(len(given))) and set(given) != set(names)
+        )
+        if not counted:
+            if len(given) != len(names) or set(given) != set(names):
+                raise ValueError(
+                    f"the targets are named {given[:20]}, but the features {names[:20]}: give one for each"
+                )
+            targets = [targets[name] for name in names]
+    elif given and given != list(range(len(given))) and len(given) > 1:
+        raise ValueError(
+            "the targets have names but the features have none: name those too, or pass the targets' values alone"
+        )
+    elif given:
+        targets = [targets[name] for name in given]
     matrix, wanted = np.atleast_2d(finite(features, "features")), np.atleast_1d(finite(targets, "targets"))
-    if matrix.ndim == 2 and len(matrix) != wanted.size == matrix.shape[1]:
+    if not names and matrix.ndim == 2 and len(matrix) != wanted.size == matrix.shape[1]:
         matrix = matrix.T
     if matrix.ndim != 2 or wanted.shape != matrix.shape[:1] or not matrix.shape[1]:
         raise ValueError(
             f"features has shape {matrix.shape} and targets {wanted.shape}: give one row for each target"
         )
-    return matrix, wanted, [repr(name) for name in names] or [str(k) for k in range(wanted.size)]
+    return matrix, wanted, [repr(name) for name in names] or [str(k) for k in range(wanted.size)], states
 
 
-def _impossible(features: Array, targets: Array, names: list[str]) -> ValueError:
-    """Name a smallest set of constraints that cannot hold together."""
-    from scipy import optimize
-
-    def can_hold(rows: list[int]) -> bool:
-        return (
-            optimize.nnls(np.vstack([features[rows], np.ones(features.shape[1])]), np.r_[targets[rows], 1])[1]
-            < MET / 10
-        )
-
-    blamed = list(range(targets.size))
-    for k in blamed:
-        if not features[k].min() - MET <= targets[k] <= features[k].max() + MET:
-            return ValueError(
-                f"constraint {names[k]} is impossible: its target lies outside the values that its feature takes"
-            )
-    if can_hold(blamed):
-        return ValueError(
-            "the targets lie so close to the edge of what is possible that no multipliers reach them: relax them"
-        )
-    for k in range(targets.size):
-        if not can_hold(others := [i for i in blamed if i != k]):
-            blamed = others
-    return ValueError(
-        f"constraints {', '.join(names[k] for k in blamed)} are impossible together: no distribution meets them all"
-    )
+def _has_constraints_in_rows(frame: Any, targets: Any, names: list[Any]) -> bool:
+    if set(names) == set(frame.index) != set(frame.columns):
+        return True
+    return frame.shape[1] != (len(names) or np.size(targets)) == len(frame)

@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from ..compute.arrays import Array
+from ..compute.progress import waiting
 from ..scores.learnt import Knots, learn, scores_of
 from ..scores.orthonormal import checked_basis
 from ..scores.words import words_for
@@ -54,6 +55,7 @@ class ComparisonClassifier(ClassifierMixin, TableEstimator):
         self.basis = basis
         self.class_weight = class_weight
 
+    @waiting("Fitting the classifier")
     def fit(self, X: Any, y: Any) -> Self:
         degree, basis = checked_basis(self.degree, self.basis)
         X, y = self._validated(X, y)

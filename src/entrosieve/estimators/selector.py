@@ -10,13 +10,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from ..compute.arrays import Array, whole
+from ..compute.sparse import checked_sparse
 from ..screening.screen import screen
 from .validation import TableEstimator
 
 
 def score_func(X: Any, y: Any) -> tuple[Array, Array]:
     """Return each feature's importance and p-value, for ``SelectKBest``, ``SelectFdr`` and their kin."""
-    found = screen(X, y)
+    found = screen(X, np.asarray(y) if hasattr(y, "iloc") else y)  # by position, as in scikit-learn
     return found.score.copy(), found.pvalue.copy()
 
 
@@ -68,6 +69,10 @@ class ScoreSelector(SelectorMixin, TableEstimator):
             kept = kept[: found.gap]
         self.support_ = np.isin(np.arange(X.shape[1]), kept)
         return self
+
+    def transform(self, X: Any) -> Any:
+        """Return the features that are kept."""
+        return super().transform(checked_sparse(X))
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)

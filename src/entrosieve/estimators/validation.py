@@ -8,7 +8,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
+from ..compute.arrays import unmasked
+from ..compute.sparse import checked_sparse
 from ..screening.table import is_anndata
+
+MISSING_LABELS = "y has missing labels: leave those samples out"
 
 
 class TableEstimator(BaseEstimator):
@@ -20,7 +24,10 @@ class TableEstimator(BaseEstimator):
             and np.asarray(y).dtype.kind in "OU"
             and np.any(pd.isna(np.asarray(y, object)))
         ):
-            raise ValueError("y has missing labels: leave those samples out")
+            raise ValueError(MISSING_LABELS)
+        X = unmasked(X) if np.ma.isMaskedArray(X) else checked_sparse(X)
+        if np.ma.is_masked(y):
+            raise ValueError(MISSING_LABELS)
         formats, kinds = ["csc", "csr"], [np.float64, np.float32]
         return validate_data(
             self, X, y, accept_sparse=formats, dtype=kinds, ensure_all_finite="allow-nan", **options

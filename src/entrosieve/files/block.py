@@ -1,14 +1,18 @@
 """The block of numbers in an instrument's export, between its preamble and whatever follows."""
 
 import re
+from array import array
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from ..compute.arrays import Array
-from .delimited import MISSING, Delimited, stray
+from .delimited import MISSING, Delimited, split, stray
+from .lines import Rows, rows_of
+from .tiles import parse
 
 UNIT = re.compile(
     r"(.*?)\s*(?:[(\[]\s*([^()\[\]]*?)\s*[)\]]|(?:/|\sin\s)\s*(\S.*)|[_ ]([pnuµμm]?s|sec|[kmM]?Hz))",
@@ -28,13 +32,12 @@ class Block:
     names: list[str]
     units: list[str]
     positions: list[int]  # in the file, from 1
-    preamble: list[str]
     notes: list[str]
 
     @classmethod
     def bare(cls, values: Array) -> "Block":
         width = values.shape[1]
-        return cls(values, [""] * width, [""] * width, list(range(1, width + 1)), [], [])
+        return cls(values, [""] * width, [""] * width, list(range(1, width + 1)), [])
 
     def title(self, column: int) -> str:
         return self.names[column] or f"column {self.positions[column]}"
@@ -68,7 +71,7 @@ def is_units_row(cells: list[str]) -> bool:
     return bool(filled) and 2 * sum(BARE_UNIT.fullmatch(cell) is not None for cell in filled) >= len(filled)
 
 
-def _runs(text: Delimited) -> list[list[int]]:
+def _runs(text: Delimited) -> list["array[int]"]:
     """Return the runs of rows that are mostly numbers. Blank lines and comments do not end one."""
     only_numbers = re.compile(r'[\s;,|"]*[-+.,]{0,2}\d[-+.,;|"\s\deE]*').fullmatch
     middle = [
@@ -76,7 +79,7 @@ def _runs(text: Delimited) -> list[list[int]]:
     ]
     leads = Counter(sum(map(bool, cells[:i])) for cells in middle if (i := _first_number(text, cells)) >= 0)
     lead = leads.most_common(1)[0][0] if leads and 0 not in leads else 0  # columns of text before the axis
-    runs: list[list[int]] = [[]]
+    runs = [rows_of()]
     for row, line in enumerate(text.lines):
         if only_numbers(line) and (runs[-1] or _first_number(text, text.cells(row)) >= 0):
             runs[-1].append(row)
@@ -86,7 +89,7 @@ def _runs(text: Delimited) -> list[list[int]]:
             if cells and text.is_number(cells[0]) and 2 * sum(numeric) >= len(numeric):
                 runs[-1].append(row)
             elif runs[-1]:
-                runs.append([])
+                runs.append(rows_of())
     return [run for run in runs if run]
 
 
@@ -98,32 +101,33 @@ def _width(text: Delimited, row: int) -> int:
     return max((i + 1 for i, cell in enumerate(text.cells(row)) if cell), default=0)
 
 
-def _continues(text: Delimited, before: list[int], after: list[int]) -> bool:
+def _continues(text: Delimited, before: Rows, after: Rows) -> bool:
     """Say whether a run carries on the axis of the one before it."""
     if _width(text, before[-1]) != _width(text, after[0]) or after[0] - before[-1] > 4:
         return False
-    rows = [text.cells(row) for row in before[-2:] + after[:2]]
+    rows = [text.cells(row) for row in (*before[-2:], *after[:2])]
     steps = np.diff(
         [float(cells[i].replace(",", ".")) for cells in rows if (i := _first_number(text, cells)) >= 0]
     )
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def _data_rows(text: Delimited) -> list[int]:
+def _data_rows(text: Delimited) -> Rows:
     """Return the rows of the first sizeable block, with any stray row inside it, which is then reported."""
     runs = _runs(text)
     if not runs:
         raise ValueError("no rows of numbers were found: the table is empty, or this is not delimited text")
-    blocks = [list(runs[0])]
+    blocks = [runs[0][:]]
     for before, after in pairwise(runs):
         if _continues(text, before, after):
             headers = text.lines[: blocks[-1][0]]
             between = range(before[-1] + 1, after[0])
-            blocks[-1] += [
-                row for row in between if not text.is_blank(row) and text.lines[row] not in headers
-            ] + after
+            blocks[-1] += (
+                rows_of(row for row in between if not text.is_blank(row) and text.lines[row] not in headers)
+                + after
+            )
         else:
-            blocks.append(list(after))
+            blocks.append(after[:])
     longest = max(map(len, blocks))
     rows = next(block for block in blocks if len(block) >= longest / 4)
     # A lone date or count above the table is part of the preamble.
@@ -157,7 +161,7 @@ def _header(text: Delimited, first: int, columns: list[int]) -> tuple[list[str],
             r"[-=_\s]+|end comments\W*", text.lines[row], re.IGNORECASE
         ):
             line = re.sub(r"^\s*[#%]+ *", "", text.lines[row])
-            cells = Delimited([line], text.separator, text.decimal).cells(0)
+            cells = split(line, text.separator)
             if text.separator == " " and len(cells) > width:
                 cells = re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", line)
             cells = [""] * (len(cells) == width - 1 and '"' in line) + cells
@@ -183,15 +187,14 @@ def _header(text: Delimited, first: int, columns: list[int]) -> tuple[list[str],
 def numeric_block(text: Delimited) -> Block:
     """Find and parse the numbers. A word among them is an error; a column of words is passed over."""
     rows = _data_rows(text)
-    frame = text.frame(rows, 1).dropna(axis=1, how="all")
-    names, units = _header(text, rows[0], list(frame.columns))
-    kept, values, notes = [], [], []
-    for i, (position, column) in enumerate(frame.items()):
+    parsed = parse(text, rows, 1)
+    columns = [position for position in range(len(parsed.bits)) if parsed.filled(position).any()]
+    names, units = _header(text, rows[0], columns)
+    kept, notes = [], []
+    for i, position in enumerate(columns):
         title = repr(names[i]) if names[i] else str(position + 1)
-        if column.dtype.kind in "iuf":
-            numbers = column.to_numpy(float)
-        else:
-            numbers, words = text.numbers(column)
+        if position in parsed.words:
+            numbers, words = text.numbers(parsed.words[position])
             if (
                 len(words)
                 and np.isnan(numbers).all()
@@ -201,17 +204,17 @@ def numeric_block(text: Delimited) -> Block:
                 continue
             if len(words):
                 raise stray(words, title)
-        if np.isinf(numbers).any():
-            raise stray(column[np.isinf(numbers)].astype(str), title)
+            parsed.replace_column(position, numbers)
+        if (infinite := np.flatnonzero(np.isinf(parsed.column(position)))).size:
+            raise stray(
+                pd.Series([str(parsed.column(position)[infinite[0]])], [rows[infinite[0]] + 1]), title
+            )
         kept.append(i)
-        values.append(numbers)
     if not kept:
         raise ValueError("no column of numbers was found")
     if rest := sum(not text.is_blank(row) for row in range(rows[-1] + 1, len(text.lines))):
         notes.append(f"{rest:,} lines after row {rows[-1] + 1} are not part of the table")
-    names, units, positions = (
-        [names[i] for i in kept],
-        [units[i] for i in kept],
-        (frame.columns[kept] + 1).tolist(),
+    values = parsed.packed([columns[i] for i in kept], keep_whole=False)
+    return Block(
+        values, [names[i] for i in kept], [units[i] for i in kept], [columns[i] + 1 for i in kept], notes
     )
-    return Block(np.column_stack(values), names, units, positions, text.lines[: rows[0]], notes)

@@ -1,17 +1,14 @@
-"""Delimited text: which separator and decimal mark it has, and its rows as cells or as a data frame."""
+"""Delimited text: which separator and decimal mark it has, and its rows as cells."""
 
 import csv
-import io
 import re
-import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ..compute.arrays import Array
+from .lines import Lines, rows_of
 
 MISSING = ["", "NA", "N/A", "na", "n/a", "NaN", "nan", "NAN", "Nan", "null", "NULL", "#N/A", "<NA>"]
 NUMBER = {
@@ -36,16 +33,18 @@ def split(line: str, separator: str) -> list[str]:
 class Delimited:
     """Lines of text with their dialect."""
 
-    lines: list[str]
+    lines: Lines
     separator: str
     decimal: str
 
     @classmethod
-    def of(cls, lines: list[str], decimal: str | None = None) -> "Delimited":
+    def of(cls, lines: Lines, decimal: str | None = None) -> "Delimited":
         """Choose the dialect under which the most characters are numbers."""
-        lines = [line.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ") for line in lines]
-        filled = [line for line in lines if line.strip()]
-        sample = [line[:GLIMPSE] for line in filled[:: max(len(filled) // 40, 1)]]
+        lines = replace(
+            lines, text=lines.text.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ")
+        )
+        filled = rows_of(row for row, line in enumerate(lines) if line.strip())
+        sample = [lines[row][:GLIMPSE] for row in filled[:: max(len(filled) // 40, 1)]]
         cells = {separator: [split(line, separator) for line in sample] for separator in SEPARATORS}
 
         def merit(dialect: tuple[str, str]) -> tuple[bool, int, float]:
@@ -66,12 +65,12 @@ class Delimited:
             )
         text = cls(lines, separator, mark)
         if mark == "," and not decimal and separator != ";":
-            text._refuse_thousands(filled)
+            text._refuse_thousands()
         return text
 
-    def _refuse_thousands(self, lines: list[str]) -> None:
+    def _refuse_thousands(self) -> None:
         example, plain = None, False
-        for line in lines:
+        for line in self.lines:
             for cell in split(line, self.separator)[1:] or [line.strip()]:
                 if GROUPED.fullmatch(cell):
                     example = cell
@@ -96,35 +95,6 @@ class Delimited:
     def is_comment(self, row: int) -> bool:
         """Say whether a line begins with #, and not as a spreadsheet's error does."""
         return re.match(r"\s*#(?!N/A|[A-Z/0]+[!?]|##+[,;\t])", self.lines[row]) is not None
-
-    def frame(self, rows: Sequence[int], width: int, text_columns: Sequence[int] = ()) -> pd.DataFrame:
-        """Parse these rows. The index is each row's number in the file, from 1."""
-        lines = [self.lines[row] for row in rows]
-        spaces = self.separator == " "
-        most = max(len(line.split()) if spaces else line.count(self.separator) + 1 for line in lines)
-        for row, line in zip(rows, lines, strict=True):
-            if line.count('"') % 2 and re.search(f'(^|[{self.separator}]) *"[^"]*$', line):
-                raise ValueError(
-                    f"row {row + 1} opens a quotation that it does not close: is the file cut short?"
-                )
-        options: dict[str, Any] = {"na_values": MISSING, "keep_default_na": False, "low_memory": False}
-        with warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
-            frame = pd.read_csv(
-                io.StringIO("\n".join(lines)),
-                sep=r"\s+" if spaces else self.separator,
-                decimal=self.decimal,
-                header=None,
-                names=range(max(most, width)),
-                index_col=False,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                dtype=dict.fromkeys(text_columns, object) or None,
-                **options,
-            )
-        if len(frame) != len(rows):
-            raise ValueError("a quoted cell runs over several lines: remove the line breaks inside cells")
-        frame.index = np.asarray(rows) + 1
-        return frame
 
     def numbers(self, column: pd.Series) -> tuple[Array, pd.Series]:
         """Return a column that did not parse as numbers, and the words that stand in their way."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from .block import is_units_row
 from .delimited import Delimited
+from .lines import Rows, rows_of
 
 EMPTY = "the table is empty: it has no rows below its header"
 TOTAL = re.compile(r'[\s",;]*((grand )?totals?|sum|mean|average)["\s]*[,;\t|]', re.IGNORECASE)
@@ -19,7 +20,7 @@ def count_filled(cells: list[str]) -> int:
 class _Typical:
     """What a row of data looks like, from a few that lie well below the top."""
 
-    def __init__(self, text: Delimited, rows: list[int]) -> None:
+    def __init__(self, text: Delimited, rows: Rows) -> None:
         sample = [text.cells(row) for row in rows[max(len(rows) // 3, 1) :: max(len(rows) // 8, 1)]]
         self.is_number = text.is_number
         self.width = Counter(map(len, sample)).most_common(1)[0][0]
@@ -39,12 +40,16 @@ class _Typical:
         return len(cells) >= self.width - 1 and 2 * sum(found) > len(found)
 
 
-def layout(text: Delimited, wanted: Sequence[str], headed: bool) -> tuple[list[str], list[int], list[str]]:
+def layout(text: Delimited, wanted: Sequence[str], headed: bool) -> tuple[list[str], Rows, list[str]]:
     """Return the header, the rows below it, and notes on the lines that are neither."""
-    rows = [row for row in range(len(text.lines)) if not text.is_blank(row)]
+    rows = rows_of(row for row in range(len(text.lines)) if not text.is_blank(row))
     if len(rows) < 2:
         raise ValueError(EMPTY)
-    typical, top = _Typical(text, rows), [text.cells(row) for row in rows[:200]]
+    typical, top = _Typical(text, rows), []
+    for row in rows[:200]:  # as far as the second row of data
+        top.append(text.cells(row))
+        if len(top) > 1 and typical.is_wide(top[-2]) and typical.is_data(top[-2]):
+            break
     at = _header_position(top, typical, wanted)
     header, below = [re.sub(r"^#+ *", "", top[at][0]), *top[at][1:]], rows[at + 1 :]
     if not headed and len(header) == typical.width and all(cell and text.is_number(cell) for cell in header):
@@ -53,12 +58,13 @@ def layout(text: Delimited, wanted: Sequence[str], headed: bool) -> tuple[list[s
         below = below[1:]
     if len(header) == typical.width - 1 and typical.ends_in_a_value:
         header = ["", *header]  # R leaves out the name of the row names
-    body = [
+    title = text.lines[rows[at]]
+    body = rows_of(
         row
         for row in _without_footer(text, below, typical)
-        if (row == rows[at] or text.lines[row] != text.lines[rows[at]])
+        if (row == rows[at] or text.lines[row] != title)
         and (not text.is_comment(row) or typical.is_data(text.cells(row)))
-    ]
+    )
     if not body:
         raise ValueError(EMPTY)
     _refuse_ragged(text, body, max(i for i, name in enumerate(header) if name) + 1)
@@ -83,7 +89,7 @@ def _header_position(top: list[list[str]], typical: _Typical, wanted: Sequence[s
     return named[-1] if named and at not in named else at
 
 
-def _without_footer(text: Delimited, rows: list[int], typical: _Typical) -> list[int]:
+def _without_footer(text: Delimited, rows: Rows, typical: _Typical) -> Rows:
     def is_note(cells: list[str]) -> bool:
         return typical.filled > 1 and count_filled(cells) == 1 and not any(map(text.is_number, cells))
 
@@ -95,7 +101,7 @@ def _without_footer(text: Delimited, rows: list[int], typical: _Typical) -> list
     return rows[:end]
 
 
-def _refuse_ragged(text: Delimited, body: list[int], width: int) -> None:
+def _refuse_ragged(text: Delimited, body: Rows, width: int) -> None:
     for row in body:
         line = text.lines[row]
         count = len(text.cells(row)) if text.separator == " " else line.count(text.separator) + 1

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..compute.arrays import Array, numbers
 from ..compute.extras import require
+from ..compute.progress import waiting
 from .curves import curves_of
 from .formats import arrays, expression, impedance, nmr, optical
 from .labels import joined, oriented, read_labels, with_label
@@ -37,6 +38,7 @@ TABLE_READERS = expression.gct, expression.geo
 BINARY_TABLES = ".h5ad", ".h5", ".parquet", ".pq", ".mtx", ".zarr"
 
 
+@waiting("Reading")
 def read(
     path: Location,
     *,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .block import Block, numeric_block
 from .delimited import Delimited
+from .lines import Lines
 from .text import read_lines
 
 SETTING = re.compile(r"\s*([A-Za-z][^=:\t]*?)\s*[=:]\s*(.*)")
@@ -23,7 +24,7 @@ class Request:
     decimal: str | None = None
 
     @cached_property
-    def lines(self) -> list[str]:
+    def lines(self) -> Lines:
         return read_lines(self.path, self.sheet)
 
     @property
@@ -33,12 +34,12 @@ class Request:
     def find(self, pattern: str, start: int = 0, within: int | None = None) -> int | None:
         """Return the first line from ``start`` on that begins with the pattern, in any letter case."""
         match = re.compile(r'[\s"]*(?:' + pattern + ")", re.IGNORECASE).match
-        stop = len(self.lines) if within is None else min(start + within, len(self.lines))
-        return next((row for row in range(start, stop) if match(self.lines[row])), None)
+        lines = self.lines[start : None if within is None else start + within]
+        return next((row for row, line in enumerate(lines, start) if match(line)), None)
 
     def text(self, start: int = 0, stop: int | None = None) -> Delimited:
         """Return these lines as delimited text. Rows keep the numbers that they have in the file."""
-        return Delimited.of([""] * start + self.lines[start:stop], self.decimal)
+        return Delimited.of(self.lines[:stop].without(slice(start)), self.decimal)
 
     def block(self, start: int = 0, stop: int | None = None) -> Block:
         return numeric_block(self.text(start, stop))

@@ -10,6 +10,7 @@ import pandas as pd
 from ..compute.arrays import Array
 from .delimited import MISSING, Delimited, stray
 from .layout import count_filled, layout
+from .tiles import parse
 
 ID_SUFFIX = re.compile(r"(?i:(.*[_ .])?id)|.*[a-z]I[Dd]")
 IDENTIFIER = re.compile(
@@ -36,45 +37,33 @@ def read_sheet(text: Delimited, wanted: Sequence[str] = (), leading: int = 0) ->
     chosen = {match for name in wanted if (match := position_of(name, header)) is not None}
     chosen |= set(range(max(leading, bool(label_rows) or bool(IDENTIFIER.fullmatch(header[0])))))
     chosen |= {i for i, name in enumerate(header) if name[-2:].lower() == "id" and ID_SUFFIX.fullmatch(name)}
-    frame = text.frame(body, len(header), sorted(chosen | ({0} if not header[0] else set())))
-    filled = frame.notna().to_numpy()
-    names = np.array(header + [""] * (frame.shape[1] - len(header)), object)
-    kept = filled.any(axis=0) | (names != "")
+    parsed = parse(text, body, len(header), chosen | ({0} if not header[0] else set()))
+    names = np.array(header + [""] * (len(parsed.bits) - len(header)), object)
+    kept = np.array([bool(name) or parsed.filled(i).any() for i, name in enumerate(names)])
     beyond = np.flatnonzero(kept & (names == "") & (np.arange(names.size) >= len(header)))
     if beyond.size:
-        row = frame.index[filled[:, beyond[0]].argmax()]
+        row = body[int(parsed.filled(beyond[0]).argmax())] + 1
         raise ValueError(f"row {row} has more cells than the header: quote the cells that hold a separator")
-    if not header[0] and not kept[0] and not names[lead := int(np.argmax(kept))]:
+    lead = int(np.argmax(kept))
+    if not header[0] and not kept[0] and not names[lead]:
         chosen.add(lead)
-    is_text = ~frame.dtypes.map(lambda kind: kind.kind in "iuf").to_numpy(bool)
-    is_text[list(chosen)] = True
-    words, repaired = {}, {}
-    for i in np.flatnonzero(is_text & kept):
-        column = frame[i]
+    words = {}
+    for i in sorted(i for i in chosen.union(parsed.words) if kept[i]):
+        column = parsed.words[i] if i in parsed.words else pd.Series(parsed.column(i))
         if i not in chosen and (i or header[0]):
             numbers, strays = text.numbers(column)
             if not len(strays):
-                repaired[i] = numbers
+                parsed.replace_column(i, numbers)
                 continue
-            if len(strays) < np.count_nonzero(~np.isnan(numbers)) and i > int(np.argmax(kept)):
-                raise stray(strays, repr(names[i]))
-            if (
-                i == int(np.argmax(kept))
-                and len(strays) <= max(0.1 * len(column), 1)
-                and (numbers != np.round(numbers))[~np.isnan(numbers)].any()
-            ):
+            known = numbers[~np.isnan(numbers)]
+            is_spoilt = len(strays) <= max(0.1 * len(column), 1) and (known != np.round(known)).any()
+            if is_spoilt if i == lead else len(strays) < known.size:
                 raise stray(strays, repr(names[i]))
         stripped = column.astype("string").str.strip()
         words[i] = stripped.mask(stripped == "").to_numpy(object, na_value=None)
     numeric = kept & ~np.isin(np.arange(names.size), list(words))
-    parsed = frame.loc[:, numeric & ~is_text]
-    values = parsed.to_numpy(
-        np.int64 if all(kind.kind == "i" for kind in set(parsed.dtypes)) and not repaired else float
-    )
-    if repaired:
-        order = np.argsort([*parsed.columns, *repaired])
-        values = np.column_stack([values, *repaired.values()])[:, order]
-    table = pd.DataFrame(words, index=range(len(frame)), dtype=object).set_axis(names[list(words)], axis=1)
+    values = parsed.packed(np.flatnonzero(numeric).tolist(), keep_whole=True)
+    table = pd.DataFrame(words, index=range(len(body)), dtype=object).set_axis(names[list(words)], axis=1)
     blank = np.flatnonzero(names == "")
     names[blank] = [f"column {i + 1}" for i in blank]
     rows = {
@@ -86,14 +75,15 @@ def read_sheet(text: Delimited, wanted: Sequence[str] = (), leading: int = 0) ->
 
 def _without_label_rows(text: Delimited, wanted: Sequence[str]) -> tuple[Delimited, dict[str, list[str]]]:
     """Take out the rows that begin with a wanted name and, unlike a header, repeat their cells."""
-    lines, found = list(text.lines), {}
+    taken, found = [], {}
     starts = re.compile(r'[\s"]*(' + "|".join(map(re.escape, wanted)) + ")", re.IGNORECASE).match
-    for row, line in enumerate(lines if wanted else []):
+    for row, line in enumerate(text.lines if wanted else []):
         if starts(line) and position_of((cells := text.cells(row))[0], wanted) is not None:
             labels = [cell for cell in cells[1:] if cell]
             if len(labels) > 3 and len(set(labels)) <= 0.6 * len(labels) and not _is_above_words(text, row):
-                found[cells[0]], lines[row] = cells, ""
-    return replace(text, lines=lines), found
+                found[cells[0]] = cells
+                taken.append(row)
+    return replace(text, lines=text.lines.without(taken)), found
 
 
 def _is_above_words(text: Delimited, row: int) -> bool:

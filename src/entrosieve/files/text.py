@@ -7,6 +7,8 @@ import warnings
 import zlib
 from pathlib import Path
 
+from .lines import Lines
+
 MAX_BYTES = 2**31
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -16,34 +18,44 @@ def suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_lines(path: Path, sheet: str | None = None) -> list[str]:
+def read_lines(path: Path, sheet: str | None = None) -> Lines:
     """Return the lines of a text file, gzipped or not, or the rows of a workbook's sheet."""
-    too_large = ValueError(
-        f"the text is past the limit of {MAX_BYTES >> 30} GiB: save the data as .h5ad, Zarr or .npy"
-    )
-    if path.stat().st_size > MAX_BYTES:
-        raise too_large
-    if suffix(path) in WORKBOOKS:
-        return _sheet_lines(path, sheet)
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-            raw = stream.read(MAX_BYTES + 1) if path.suffix.lower() == ".gz" else stream.read()
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"the compressed file is cut short or damaged ({error}): fetch it again") from None
-    if len(raw) > MAX_BYTES:
-        raise too_large
-    from charset_normalizer import from_bytes
-
-    text = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None or "\0" in str(text):
-        raise ValueError("this is not text in UTF-8, UTF-16 or Windows-1252: export the data as CSV")
-    lines = io.StringIO(str(text), newline=None).read().split("\n")
+    _check_size(path.stat().st_size)
+    lines = Lines.of(_sheet_text(path, sheet) if suffix(path) in WORKBOOKS else _decoded(_unpacked(path)))
     if not any(line.strip() for line in lines):
         raise ValueError("the file is empty")
     return lines
 
 
-def _sheet_lines(path: Path, name: str | None) -> list[str]:
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(
+            f"the text is past the limit of {MAX_BYTES >> 30} GiB: save the data as .h5ad, Zarr or .npy"
+        )
+
+
+def _unpacked(path: Path) -> bytes:
+    if path.suffix.lower() != ".gz":
+        return path.read_bytes()
+    try:
+        with gzip.open(path) as stream, io.BytesIO() as raw:
+            while raw.write(stream.read(2**22)):
+                _check_size(raw.tell())
+            return raw.getvalue()
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"the compressed file is cut short or damaged ({error}): fetch it again") from None
+
+
+def _decoded(raw: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if text is None or "\0" in str(text):
+        raise ValueError("this is not text in UTF-8, UTF-16 or Windows-1252: export the data as CSV")
+    return str(text)
+
+
+def _sheet_text(path: Path, name: str | None) -> str:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -71,7 +83,7 @@ def _sheet_lines(path: Path, name: str | None) -> list[str]:
     csv.writer(out, delimiter="\t", lineterminator="\n").writerows(
         map(_cell, row) for row in next(iter(filled.values()))
     )
-    return out.getvalue().split("\n")
+    return out.getvalue()
 
 
 def _cell(value: object) -> str:

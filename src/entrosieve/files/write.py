@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..compute.atomic import replacing
-
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -23,8 +21,7 @@ def _as_text(value: Any) -> Any:
 
 def write_csv(frame: "pd.DataFrame", path: Path) -> None:
     safe = frame.apply(lambda column: column if column.dtype.kind in "iufb" else column.map(_as_text))
-    with replacing(path) as scratch:
-        safe.rename(columns=_as_text).to_csv(scratch, index=False, lineterminator="\n")
+    safe.rename(columns=_as_text).to_csv(path, index=False, lineterminator="\n")
 
 
 def _plain(value: Any) -> Any:

@@ -8,14 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, finite
-from ..compute.blocks import slices, with_progress
+from ..compute.blocks import slices
+from ..compute.progress import waiting, with_progress
 from ..compute.result import Result
+from ..compute.stores import read_part
 from ..kernels.base import Kernel, as_kernel
 from .batch_job import NO_SIGNAL, STATUSES, Job
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+
+SUMMED = 2**22  # masses in memory at a time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,8 +72,9 @@ class Batch(Result):
             )
         if (code := int(self.maps["status"][place])) > NO_SIGNAL:
             raise ValueError(f"curve {index} has no result: it is marked {STATUSES[code]!r}")
-        return self.job.one(np.asarray(self.stack[place]), None if self.noise is None else self.noise[place])
+        return self.job.one(read_part(self.stack, place), None if self.noise is None else self.noise[place])
 
+    @waiting("Summing")
     def expect(self, values: ArrayLike) -> Array:
         """Return the map of ``sum(values * distribution)``."""
         weights, masses = finite(values, "values"), self.maps["distribution"]
@@ -77,9 +82,9 @@ class Batch(Result):
             raise ValueError(
                 f"values has shape {weights.shape}: give one for each bin, {self.job.kernel.grid_shape}"
             )
-        step = 2**22 // int(np.prod(masses.shape[1:]))
+        step = SUMMED // int(np.prod(masses.shape[1:]))
         return np.concatenate(
-            [np.tensordot(masses[part], weights, weights.ndim) for part in slices(len(self), max(step, 1))]
+            [np.tensordot(masses[part], weights, weights.ndim) for part in slices(len(self), step)]
         )
 
     def share(self, low: float | None = None, high: float | None = None) -> Array:
@@ -90,6 +95,7 @@ class Batch(Result):
         with np.errstate(invalid="ignore"):
             return self.expect(inside) / np.asarray(self.maps["total"])
 
+    @waiting("Predicting")
     def predict(self, kernel: Kernel | ArrayLike | None = None) -> Array:
         """Return every curve's fit, or its prediction for another kernel on the same grid."""
         other = self.job.kernel if kernel is None else as_kernel(kernel)

@@ -10,9 +10,10 @@ import numpy as np
 from ..compute.arrays import Array, numbers
 from ..entropy.family import SIGNED, power_of
 from ..kernels.base import Kernel
-from .batch_loops import Curves, Fits, invert_each, select_each
 from .candidates import candidates_of, norm_unit, precision_for, stopping_rule
+from .ensemble import fit_ensembles
 from .models import sines_on
+from .path import trace
 from .pilot import has_signal
 from .problem import Problem, checked_sigma
 from .solution import Solution, log_mean, typical_noise
@@ -124,51 +125,24 @@ class Job:
 
     def _together(self, data: Array, sigma: Array | None, rows: Array, maps: Maps) -> None:
         model = self.kernel.linearise(self.kernel.to_rows(data), self.options["total"], None)
-        problem, count = self._template.with_curves(model, sigma), len(data)
-        c = problem.compression
-        curves = Curves(
-            c.matrix,
-            c.singular,
-            c.fixed,
-            c.count,
-            problem.target,
-            problem.outside,
-            problem.level,
-            problem.inflation,
-            problem.total,
-        )
-        first, freedom = np.empty((2, count), np.int64)
-        fits = Fits(
-            np.full((count, self.kernel.shape[1]), np.nan), first, np.empty(count), freedom, np.empty(count)
-        )
+        problem = self._template.with_curves(model, sigma)
+        pilots = problem.survey()
+        first = pilots.first
         if self.selects:
-            (candidates, rule), chosen, multipliers = (
-                self._rules,
-                maps["selected"][rows],
-                maps["multipliers"][rows],
-            )
             power = SIGNED if self.options["signed"] else power_of(self.options["q"])
-            select_each(
-                curves,
-                candidates,
-                rule,
-                rule.tolerance / norm_unit(problem),
-                power,
-                fits,
-                chosen,
-                multipliers,
-            )
-            maps["selected"][rows], maps["multipliers"][rows] = chosen, multipliers
-            masses = fits.masses
+            candidates, rule = self._rules
+            paths = trace(problem.curves, pilots, candidates, rule, norm_unit(problem), power)
+            maps["selected"][rows], maps["multipliers"][rows] = paths.selected, paths.multipliers[:, 1:]
+            masses = paths.mass * paths.total[:, None]
         else:
-            invert_each(curves, sines_on(self.kernel.grid_shape), fits)
-            signal = has_signal(
-                problem.unfitted(first) - fits.least, fits.noise, freedom, self.kernel.least_signal
+            masses, _ = fit_ensembles(problem.curves, pilots, sines_on(self.kernel.grid_shape))
+            gain = problem.unfitted(first) - pilots.outside - pilots.least
+            masses = problem.settled_mass(
+                masses, has_signal(gain, pilots.noise, pilots.freedom, self.kernel.least_signal)
             )
-            masses = problem.settled_mass(fits.masses, signal)
         distribution, parameters = problem.estimate(masses, first)
         unknown = np.isnan(masses[:, 0])
         maps["distribution"][rows], maps["status"][rows[unknown]] = distribution, NOISE_UNKNOWN
-        maps["sigma"][rows] = fits.noise / problem.inflation * problem.unit * typical_noise(problem.spread)
+        maps["sigma"][rows] = pilots.noise / problem.inflation * problem.unit * typical_noise(problem.spread)
         for name in self.kernel.parameter_names:
             maps[name][rows] = np.where(unknown, np.nan, parameters.get(name, 0.0))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,8 @@ from ..compute.atomic import replacing
 from ..compute.blocks import map_blocks, slices, thread_count
 from ..compute.cluster import computed, is_dask, shared
 from ..compute.extras import require
+from ..compute.interrupts import held
+from ..compute.stores import read_part
 from ..kernels.base import Kernel
 from .batch import Batch
 from .batch_job import Job, Maps
@@ -91,11 +93,11 @@ def fit_stack(
     out: Destination,
 ) -> Batch:
     """Apply ``invert`` or ``select`` to every curve."""
-    data = data if hasattr(data, "dtype") else np.asarray(data)
+    data = data if hasattr(data, "dtype") else numbers(data, "data", allow_complex=True)
     shape, threads = tuple(data.shape[: -len(kernel.axes)]), thread_count(n_jobs)
     if not all(shape):
         raise ValueError(f"data has shape {data.shape}, which holds no curves")
-    if mask is not None and (mask := np.asarray(mask) != 0).shape != shape:
+    if mask is not None and (mask := np.nan_to_num(numbers(mask, "mask")) != 0).shape != shape:
         raise ValueError(f"mask has shape {mask.shape}, but the curves are laid out as {shape}")
     common, each = _noise(kernel, sigma, shape)
     if options["total"] is not None:
@@ -132,7 +134,7 @@ def fit_stack(
         )
         regions, inner = _regions(shape, steps), threads if stored else 1
         results = map_blocks(
-            lambda r: _fit_region(job, data[r], _cut(mask, r), _cut(each, r), most, inner),
+            lambda r: _fit_region(job, read_part(data, r), _cut(mask, r), _cut(each, r), most, inner),
             regions,
             threads // inner,
             "Fitting",
@@ -141,8 +143,10 @@ def fit_stack(
     with _storage(out, shape, steps, blank, kernel.grid) as maps:
         for region, found in zip(regions, results, strict=True):
             sides = [part.stop - part.start for part in region]
-            for name, values in found.items():
-                maps[name][region] = values.reshape(*sides, *values.shape[1:])
+            # Zarr's own thread would write on into a folder that was being removed.
+            with nullcontext() if out is None else held():
+                for name, values in found.items():
+                    maps[name][region] = values.reshape(*sides, *values.shape[1:])
     return Batch(maps if out is None else _reopened(Path(out), list(blank)), job, data, each)
 
 
@@ -173,23 +177,25 @@ def _storage(
     if out is None:
         yield {name: np.empty(*form) for name, form in layout.items()}
         return
-    if Path(out).exists():
+    if os.path.lexists(out):
         raise FileExistsError(f"{out} exists already: remove it, or choose another name")
     with replacing(out) as scratch:
         if scratch.suffix == ".zarr":
             zarr = require("zarr", "dask")
-            zarr.open_group(str(scratch), mode="w")
-            zarr.save_array(str(scratch / "grid"), np.array(grid))
-            yield {
-                name: zarr.open_array(
-                    str(scratch / name),
-                    mode="w",
-                    shape=full,
-                    dtype=kind,
-                    chunks=(*steps, *(max(n, 1) for n in full[len(steps) :])),
-                )
-                for name, (full, kind) in layout.items()
-            }
+            with held():
+                zarr.open_group(str(scratch), mode="w")
+                zarr.save_array(str(scratch / "grid"), np.array(grid))
+                maps = {
+                    name: zarr.open_array(
+                        str(scratch / name),
+                        mode="w",
+                        shape=full,
+                        dtype=kind,
+                        chunks=(*steps, *(max(n, 1) for n in full[len(steps) :])),
+                    )
+                    for name, (full, kind) in layout.items()
+                }
+            yield maps
         else:
             scratch.mkdir()
             np.save(scratch / "grid.npy", grid)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from ..compute.arrays import Array, constant
-from ..compute.jit import entry
+from ..compute.jit import entry, paced
 from ..compute.linalg import add_scaled
 from ..kernels.base import LinearModel, multiply
 
@@ -17,8 +17,8 @@ BUCKETS = 512
 @entry
 def _fold_rows(matrix: Array, weights: Array, out: Array) -> None:
     """Add each weighted row, with scrambled signs, to three rows of ``out``: a sparse random embedding."""
-    state = np.uint64(1)
-    for i in range(len(matrix)):
+    state, out[:] = np.uint64(1), 0.0
+    for i in paced(len(matrix)):
         for _ in range(3):
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
             sign = 1.0 if state >> np.uint64(63) else -1.0
@@ -27,7 +27,7 @@ def _fold_rows(matrix: Array, weights: Array, out: Array) -> None:
 
 def _range_of_tall(matrix: Array, weights: Array, precision: float) -> Array:
     """Like ``_range_of``, by matrix products alone: a short sketch shows how to make the columns orthogonal."""
-    sketch = np.zeros((BUCKETS, matrix.shape[1]))
+    sketch = np.empty((BUCKETS, matrix.shape[1]))
     _fold_rows(constant(matrix), weights, sketch)
     directions = _range_of(sketch.T, np.ones(matrix.shape[1]), precision)
     triangle = np.asarray(np.linalg.qr(sketch @ directions, mode="r"))

@@ -1,13 +1,14 @@
 """Fitting every model that the data might favour, and weighing them by their evidence."""
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..compute.arrays import Array
-from ..compute.jit import compiled, entry, leaf
+from ..compute.jit import entry, paced
+from ..compute.lanes import each
 from ..compute.linalg import add_scaled, dot, set_scaled
+from ..compute.sources import compiled, leaf
 from .laplace import Fitter, fit, new_fitter
 from .models import (
     COARSEST,
@@ -22,7 +23,7 @@ from .models import (
     project,
     set_peak,
 )
-from .pilot import Pilot
+from .pilot import Curves, Pilot, pilot_of
 
 MAX_PEAKS = 5
 STEPS, SPARE_STEPS = 80, 8
@@ -95,7 +96,7 @@ def _fit_peaked(
         model = Model(-1, 3 * peaks, mass, WIDTH, WIDTH_SPREAD)
         for k in range(peaks):
             _, area, position, variance = starts[peaks - 1, k]
-            set_peak(model, theta, k, bins, area, position, math.sqrt(variance + (0.4 * WIDTH * bins) ** 2))
+            set_peak(model, theta, k, bins, area, position, np.sqrt(variance + (0.4 * WIDTH * bins) ** 2))
         # A peak that the data hardly need would wander for long, and change little.
         spare = peaks > 1 and found.misfit[offset + peaks - 2] < needed - 50.0 - len(fitter.target)
         evidence = fit(fitter, model, needed, SPARE_STEPS if spare else STEPS) - PEAK_COST * (peaks - 1)
@@ -112,8 +113,8 @@ def _fit_peaked(
         area, position, width = peak_of(broad, found.thetas[offset + chosen - 1], k, bins)
         set_peak(lines, theta, k, bins, area, position, LINE_WIDTH * bins)
         typical += area / (mass * width)
-    for j in range(bins):
-        amplitude[j] = math.sqrt(found.masses[offset + chosen - 1, j])
+    for j in each(bins):
+        amplitude[j] = np.sqrt(found.masses[offset + chosen - 1, j])
     if typical * WIDTH * bins > 1.2:
         evidence = fit(fitter, lines, -2 * best, STEPS) - LINE_COSTS[0] - LINE_COSTS[1] * (chosen - 1)
         _record(found, offset + MAX_PEAKS, fitter, lines, evidence)
@@ -142,8 +143,8 @@ def _fit_smooth(
             ):
                 break
             best = max(best, evidence)
-            for j in range(start.size):
-                amplitude[j] = math.sqrt(fitter.here.mass[j])
+            for j in each(start.size):
+                amplitude[j] = np.sqrt(fitter.here.mass[j])
         if best > found.evidence[first]:
             break
 
@@ -155,7 +156,7 @@ def _share_out(evidence: Array, temperature: float, weights: Array) -> float:
     for k in range(evidence.size):
         best = max(best, evidence[k])
     for k in range(evidence.size):
-        weights[k] = math.exp((evidence[k] - best) / temperature) if evidence[k] > -np.inf else 0.0
+        weights[k] = np.exp((evidence[k] - best) / temperature) if evidence[k] > -np.inf else 0.0
         total += weights[k]
     set_scaled(weights, 1.0 / total, weights)
     return best
@@ -167,13 +168,13 @@ def _weigh(found: Ensemble, scales: int) -> None:
     smooth = _share_out(found.evidence[:scales], BETWEEN_SCALES, weights[:scales])
     peaked = _share_out(found.evidence[scales:], 1.0, weights[scales:])
     lead = peaked - smooth - HEAD_START
-    share = (1.0 - weights[-1]) / (1.0 + math.exp(lead / (FOR_PEAKED if lead > 0.0 else FOR_SMOOTH)))
+    share = (1.0 - weights[-1]) / (1.0 + np.exp(lead / (FOR_PEAKED if lead > 0.0 else FOR_SMOOTH)))
     for k in range(weights.size):
         least = min(least, found.misfit[k]) if weights[k] > 0.01 else least
     for k in range(weights.size):
         if weights[k] > 0.0:
             family = max(share if k < scales else 1.0 - share, 1e-200)
-            weights[k] = math.log(weights[k] * family + 1e-300) - 0.5 * max(
+            weights[k] = np.log(weights[k] * family + 1e-300) - 0.5 * max(
                 found.misfit[k] - least - SLACK, 0.0
             )
         else:
@@ -181,25 +182,25 @@ def _weigh(found: Ensemble, scales: int) -> None:
     _share_out(weights, 1.0, weights)
 
 
-@entry
-def fit_ensemble(
-    matrix: Array, target: Array, pilot: Pilot, sines: Sines, total: float, mean: Array
-) -> Ensemble:
-    """Fit one compressed curve, and set ``mean`` to the estimate. ``total`` is NaN where it is not known."""
+@compiled
+def _fit_ensemble(
+    matrix: Array, target: Array, pilot: Pilot, sines: Sines, total: float, room: Ensemble, mean: Array
+) -> int:
+    """Fit one compressed curve, and set ``mean`` to the estimate. Returns the rows of ``room`` in use."""
     bins, rows = matrix.shape[1], pilot.last - pilot.first
     used = target[pilot.first : pilot.last]
-    noise = max(pilot.noise * pilot.doubt, math.sqrt(dot(used, used)) / MAX_SIGNAL)
-    scaled, data = np.empty((rows + (total > 0), bins)), np.empty(rows + (total > 0))
+    noise = max(pilot.noise * pilot.doubt, np.sqrt(dot(used, used)) / MAX_SIGNAL)
+    scaled, data = room.matrix[: rows + (total > 0)], room.target[: rows + (total > 0)]
     visibility, amplitude = np.empty(bins), np.empty(bins)
     visibility[:] = 0.0
     for i in range(rows):
         set_scaled(scaled[i], 1.0 / noise, matrix[pilot.first + i])
         data[i] = used[i] / noise
-        for j in range(bins):
+        for j in each(bins):
             visibility[j] += scaled[i, j] ** 2
     brightest = 1e-300
     for j in range(bins):
-        visibility[j] = math.sqrt(visibility[j])
+        visibility[j] = np.sqrt(visibility[j])
         brightest = max(brightest, visibility[j])
     # Spikes of the pilot count only as far as the data can see them.
     clusters, count, mass = np.empty((bins, 4)), 0, 0.0
@@ -221,21 +222,12 @@ def fit_ensemble(
         data[rows] = total * scaled[rows, 0]
 
     fitter, scales = new_fitter(scaled, data, sines, MAX_PEAKS), len(sines.counts)
-    most = scales + MAX_PEAKS + 1
-    notes = np.empty((3, most))
     found = Ensemble(
-        scaled,
-        data,
-        np.empty((most, 5)),
-        np.empty((most, fitter.here.theta.size)),
-        np.empty((most, bins)),
-        notes[0],
-        notes[1],
-        notes[2],
+        scaled, data, room.models, room.thetas, room.masses, room.evidence, room.misfit, room.weights
     )
     found.evidence[:] = -np.inf
     for j in range(bins):
-        amplitude[j] = math.sqrt(mass / bins)
+        amplitude[j] = np.sqrt(mass / bins)
     width, needed = float(bins), pilot.least / noise**2 + rows + 60.0
     is_map = sines.cosines[1].shape[1] > 1
     first = min(2, scales - 1) if is_map else 0
@@ -250,4 +242,35 @@ def fit_ensemble(
     for k in range(found.weights.size):
         if found.weights[k] > 0.0:
             add_scaled(mean, found.weights[k], found.masses[k])
-    return found
+    return len(data)
+
+
+@entry
+def _fit_each(curves: Curves, pilots: Any, sines: Sines, room: Ensemble, means: Array) -> int:
+    rows = 0
+    for k in paced(len(means)):
+        if not np.isnan(pilots.noise[k]):
+            pilot = pilot_of(pilots, k)
+            rows = _fit_ensemble(
+                curves.matrix, curves.targets[k], pilot, sines, curves.totals[k], room, means[k]
+            )
+    return rows
+
+
+def fit_ensembles(curves: Curves, pilots: Any, sines: Sines) -> tuple[Array, Ensemble]:
+    """Return each curve's estimate, NaN where its noise is not known, and the last curve's models."""
+    (rows, bins), most = curves.matrix.shape, len(sines.counts) + MAX_PEAKS + 1
+    thetas, means = (
+        np.empty((most, max(len(sines.values), 3 * MAX_PEAKS))),
+        np.full((len(curves.targets), bins), np.nan),
+    )
+    room = Ensemble(
+        np.empty((rows + 1, bins)),
+        np.empty(rows + 1),
+        np.empty((most, 5)),
+        thetas,
+        np.empty((most, bins)),
+        *np.empty((3, most)),
+    )
+    rows = _fit_each(curves, pilots, sines, room, means)
+    return means, room._replace(matrix=room.matrix[:rows], target=room.target[:rows])

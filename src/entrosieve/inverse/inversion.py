@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, tail_probabilities
+from ..compute.progress import waiting
 from ..compute.result import read_only
 from ..kernels.base import Estimate, Kernel, mean_of
 from ..kernels.scattering import Correlation
@@ -80,6 +81,7 @@ class Inversion(Solution):
         return self.workings.problem.kernel
 
     @cached_property
+    @waiting("Drawing from the posterior")
     def _posterior(self) -> Estimate:
         problem, pilot = self.workings.problem, self.workings.pilot
         rng = np.random.default_rng(self.workings.seed)
@@ -143,6 +145,7 @@ class Inversion(Solution):
         values = self._figures(self.distribution.ravel(), self.parameters)
         return {name: _around(value, draws[name], level) for name, value in values.items()}
 
+    @waiting("Finding the peaks")
     def peaks(self, level: float = 0.95, *, least_probability: float = 0.5) -> "pd.DataFrame":
         """Return one row a peak, in order of position.
 

@@ -5,18 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..compute.progress import waiting
 from ..kernels.base import Kernel, as_kernel
 from .batching import Destination, fit_stack, is_stack, refuse_batch_options
-from .ensemble import fit_ensemble
+from .ensemble import fit_ensembles
 from .inversion import Inversion, Workings
 from .models import sines_on
-from .pilot import has_signal
+from .pilot import has_signal, pilot_of
 from .problem import (
     Baseline,
     Problem,
     check_baseline,
     checked_curve,
     checked_sigma,
+    in_kernel_order,
     require_noise,
     settled_model,
 )
@@ -24,6 +26,7 @@ from .sharpening import sharpened
 from .solution import solution_fields
 
 
+@waiting("Inverting")
 def invert(
     kernel: Kernel | ArrayLike,
     data: ArrayLike,
@@ -69,6 +72,7 @@ def invert(
     >>> invert(kernels.t2(time), echoes).peaks().area.round(1).tolist()
     [3.0, 1.0]
     """
+    data, sigma = in_kernel_order(kernel, data, sigma)
     kernel = as_kernel(kernel)
     check_baseline(baseline)
     seed = int(rng.integers(2**62)) if isinstance(rng, np.random.Generator) else rng
@@ -86,11 +90,9 @@ def invert(
     refuse_batch_options(mask, out)
     curve, noise = checked_curve(kernel, data), checked_sigma(kernel, sigma)
     problem = Problem.pose(kernel, settled_model(kernel, curve, noise, total, baseline), noise, baseline)
-    pilot = problem.survey()
+    pilot = pilot_of(pilots := problem.survey(), 0)
     require_noise(pilot)
-    mass = np.empty(kernel.shape[1])
-    matrix, known = problem.compression.matrix, float(problem.total)
-    ensemble = fit_ensemble(matrix, problem.target, pilot, sines_on(kernel.grid_shape), known, mass)
+    (mass,), ensemble = fit_ensembles(problem.curves, pilots, sines_on(kernel.grid_shape))
     if len(kernel.grids) > 1 and mass.any():
         mass = sharpened(ensemble, mass, pilot.least / (pilot.noise * pilot.doubt) ** 2)
     gain = problem.unfitted(pilot.first) - pilot.outside - pilot.least

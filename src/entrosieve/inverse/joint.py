@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..compute.arrays import Array, finite, whole
+from ..compute.arrays import Array, finite, unmasked, whole
+from ..compute.progress import waiting
 from ..compute.result import Result
+from ..compute.stores import in_memory
 from ..kernels.base import Kernel, as_kernel
 from .design import best_rows
 from .problem import Problem
@@ -67,6 +69,7 @@ class JointSelection(Result):
         return draw_errors(ax, 1, self.errors, self.noise, ("held-out error", "noise"))
 
 
+@waiting("Selecting")
 def select_jointly(
     kernel: Kernel | ArrayLike,
     data: ArrayLike,
@@ -92,7 +95,7 @@ def select_jointly(
         The seed of the split.
     """
     kernel = as_kernel(kernel, copy=False)
-    stack = np.asarray(data)
+    stack = unmasked(in_memory(data))
     if kernel.refinements or len(kernel.axes) > 1 or stack.shape[-1:] != kernel.data_shape:
         raise ValueError(
             f"joint selection needs a linear kernel with one axis, and curves of its length, not data of shape {stack.shape}"

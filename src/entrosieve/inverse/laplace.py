@@ -1,12 +1,11 @@
 """One model's best fit, its evidence by Laplace's approximation, and draws from its posterior."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ..compute.arrays import Array
-from ..compute.jit import compiled, leaf
+from ..compute.lanes import at_least, each
 from ..compute.linalg import (
     add_scaled,
     apply,
@@ -18,6 +17,7 @@ from ..compute.linalg import (
     solve_lower,
     solve_transposed,
 )
+from ..compute.sources import compiled, leaf
 from .models import Model, Sines, add_curvature, distribution_of, tangents_of
 
 CONVERGED = 0.05  # fall in chi-square
@@ -76,7 +76,7 @@ def cost_at(fitter: Fitter, model: Model, point: Point) -> float:
     theta = point.theta[: model.size]
     distribution_of(model, fitter.sines, theta, point.mass, point.parts)
     apply(fitter.matrix, point.mass, point.residual)
-    for i in range(point.residual.size):
+    for i in each(point.residual.size):
         point.residual[i] = fitter.target[i] - point.residual[i]
     return dot(point.residual, point.residual) + dot(theta, theta)
 
@@ -91,8 +91,8 @@ def linearise(fitter: Fitter, model: Model) -> None:
     if model.scale >= 0:
         pull = fitter.vectors[0, : here.mass.size]
         combine(here.residual, fitter.matrix, pull)
-        for i in range(pull.size):
-            pull[i] = max(-pull[i], 0.0)
+        for i in each(pull.size):
+            pull[i] = at_least(-pull[i], 0.0)
         add_curvature(model, fitter.sines, pull, fitter.table, fitter.hessian)
 
 
@@ -114,13 +114,13 @@ def follow(fitter: Fitter, model: Model, step: Array, corrections: int, enough: 
     promised, missed = fitter.vectors[1, : here.residual.size], fitter.vectors[2, : here.residual.size]
     bend = fitter.vectors[3, :size]
     combine(step, fitter.jacobian, promised)
-    for k in range(size):
+    for k in each(size):
         trial.theta[k] = here.theta[k] + step[k]
     cost = cost_at(fitter, model, trial)
     for _ in range(corrections):
         if not cost > enough:
             break
-        for i in range(missed.size):
+        for i in each(missed.size):
             missed[i] = trial.residual[i] - here.residual[i] + promised[i]
         apply(fitter.jacobian[:size], missed, bend)
         solve_lower(fitter.factor, bend)
@@ -177,5 +177,5 @@ def fit(fitter: Fitter, model: Model, hopeless: float, steps: int) -> float:
         return -np.inf
     evidence = -0.5 * cost
     for k in range(size):
-        evidence -= math.log(fitter.factor[k, k])
+        evidence -= np.log(fitter.factor[k, k])
     return evidence

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compute.arrays import Array
-from ..compute.jit import leaf
+from ..compute.lanes import each, index_of
 from ..compute.linalg import add_scaled, apply, dot
+from ..compute.sources import leaf
 
 MARGIN = 0.12  # of the grid, on each side, over which the sines fall to zero
 COARSEST, RATIO = 0.25, 1.7  # length scales, as shares of the grid
@@ -70,9 +71,9 @@ def sines_on(shape: tuple[int, ...]) -> Sines:
 @leaf
 def peak_of(model: Model, theta: Array, k: int, bins: int) -> tuple[float, float, float]:
     """Return the area, position and width of peak k, in bins."""
-    area = model.mass * 3.0 / model.size * math.exp(AREA_SPREAD * theta[3 * k])
+    area = model.mass * 3.0 / model.size * np.exp(AREA_SPREAD * theta[3 * k])
     position = 0.5 * (bins - 1) + POSITION_SPREAD * bins * theta[3 * k + 1]
-    return area, position, model.width * bins * math.exp(model.spread * theta[3 * k + 2])
+    return area, position, model.width * bins * np.exp(model.spread * theta[3 * k + 2])
 
 
 @leaf
@@ -80,9 +81,9 @@ def set_peak(
     model: Model, theta: Array, k: int, bins: int, area: float, position: float, width: float
 ) -> None:
     """Undo ``peak_of``."""
-    theta[3 * k] = math.log(area * model.size / (3.0 * model.mass)) / AREA_SPREAD
+    theta[3 * k] = np.log(area * model.size / (3.0 * model.mass)) / AREA_SPREAD
     theta[3 * k + 1] = (position - 0.5 * (bins - 1)) / (POSITION_SPREAD * bins)
-    theta[3 * k + 2] = math.log(width / (model.width * bins)) / model.spread
+    theta[3 * k + 2] = np.log(width / (model.width * bins)) / model.spread
 
 
 BLUR = 0.2  # variance, in bins, that lets the sharpest peak move smoothly between them
@@ -96,9 +97,9 @@ def distribution_of(model: Model, sines: Sines, theta: Array, mass: Array, parts
         parts[0, :] = 0.0
         for k in range(theta.size):
             add_scaled(
-                parts[0], theta[k] * sines.spectra[model.scale, k] * math.sqrt(model.mass), sines.values[k]
+                parts[0], theta[k] * sines.spectra[model.scale, k] * np.sqrt(model.mass), sines.values[k]
             )
-        for i in range(bins):
+        for i in each(bins):
             mass[i] = parts[0, i] ** 2
         return
     mass[:] = 0.0
@@ -107,16 +108,16 @@ def distribution_of(model: Model, sines: Sines, theta: Array, mass: Array, parts
         variance, peak = width**2 + BLUR, parts[k]
         # Neighbouring values of a Gaussian differ by a factor that itself changes by a constant one.
         centre = int(min(max(position + 0.5, 0.0), bins - 1.0)) if position == position else 0
-        height, shrink = math.exp(-0.5 * (centre - position) ** 2 / variance), math.exp(-1.0 / variance)
-        height *= area / math.sqrt(2.0 * math.pi * variance)
+        height, shrink = np.exp(-0.5 * (centre - position) ** 2 / variance), np.exp(-1.0 / variance)
+        height *= area / np.sqrt(2.0 * math.pi * variance)
         peak[:] = 0.0
         for side in range(-1, 2, 2):
             value, i = height, centre
-            factor = math.exp(-(0.5 + side * (centre - position)) / variance)
+            factor = np.exp(-(0.5 + side * (centre - position)) / variance)
             while 0 <= i < bins and value > 1e-12 * height:
                 peak[i] = value
                 value, factor, i = value * factor, factor * shrink, i + side
-        for i in range(bins):
+        for i in each(bins):
             mass[i] += peak[i]
 
 
@@ -126,15 +127,15 @@ def tangents_of(model: Model, sines: Sines, theta: Array, parts: Array, tangents
     bins = tangents.shape[1]
     if model.scale >= 0:
         for k in range(theta.size):
-            factor = 2.0 * sines.spectra[model.scale, k] * math.sqrt(model.mass)
-            for i in range(bins):
+            factor = 2.0 * sines.spectra[model.scale, k] * np.sqrt(model.mass)
+            for i in each(bins):
                 tangents[k, i] = factor * parts[0, i] * sines.values[k, i]
         return
     for k in range(model.size // 3):
         _, position, width = peak_of(model, theta, k, bins)
         precision = 1.0 / (width**2 + BLUR)
-        for i in range(bins):
-            away = (i - position) * precision
+        for i in each(bins):
+            away = (index_of(i) - position) * precision
             tangents[3 * k, i] = parts[k, i] * AREA_SPREAD
             tangents[3 * k + 1, i] = parts[k, i] * away * POSITION_SPREAD * bins
             tangents[3 * k + 2, i] = parts[k, i] * (away * away - precision) * width**2 * model.spread
@@ -157,7 +158,7 @@ def add_curvature(model: Model, sines: Sines, pull: Array, work: Array, hessian:
             line[i] = dot(along[j], pull[i * width :])
         apply(across[:rows], line, table[j])
     for j in range(model.size):
-        for k in range(j + 1):
+        for k in each(j + 1):
             near, far = abs(orders[j, 0] - orders[k, 0]), orders[j, 0] + orders[k, 0]
             low, high = abs(orders[j, 1] - orders[k, 1]), orders[j, 1] + orders[k, 1]
             value = table[low, near] - table[low, far]
@@ -172,4 +173,4 @@ def project(model: Model, sines: Sines, amplitude: Array, theta: Array) -> None:
     apply(sines.values[: model.size], amplitude, theta)
     for k in range(model.size):
         spread, norm = sines.spectra[model.scale, k], dot(sines.values[k], sines.values[k]) * (1 + 2 * MARGIN)
-        theta[k] *= spread / (math.sqrt(model.mass) * (norm * spread**2 + 0.003))
+        theta[k] *= spread / (np.sqrt(model.mass) * (norm * spread**2 + 0.003))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compute.arrays import Array
-from ..compute.jit import compiled, leaf
+from ..compute.lanes import each
 from ..compute.linalg import (
     add_scaled,
     apply,
@@ -20,7 +20,9 @@ from ..compute.linalg import (
     set_scaled,
     solve_lower,
     solve_transposed,
+    sum_of,
 )
+from ..compute.sources import compiled, leaf
 from ..entropy.family import SIGNED, normalise
 
 MAX_STEPS = 16
@@ -85,13 +87,11 @@ def jacobian(
     z moves to keep the mass, and a fitted total moves to its best value. ``notes`` receives both moves.
     """
     count, slope = len(directions), state.slope
-    weight = 0.0
-    for i in range(slope.size):
-        weight += slope[i]
+    weight = sum_of(slope)
     apply(directions, slope, notes[0])
     for k in range(count):
         mean = notes[0, k] = notes[0, k] / weight
-        for i in range(slope.size):
+        for i in each(slope.size):
             tangents[k, i] = state.scalars[0] * slope[i] * (directions[k, i] - mean)
     products(tangents[:count], objective.matrix, out, False)
     notes[1, :count] = 0.0

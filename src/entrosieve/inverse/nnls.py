@@ -3,13 +3,14 @@
 import numpy as np
 
 from ..compute.arrays import Array
-from ..compute.jit import compiled, leaf
-from ..compute.linalg import add_scaled, apply, combine, dot, orthogonalise, set_scaled, solve_transposed
+from ..compute.lanes import each, highest, where
+from ..compute.linalg import apply, combine, dot, orthogonalise, set_scaled, solve_transposed
+from ..compute.sources import compiled, leaf
 
 
 @leaf
 def _rotate(a: Array, b: Array, cosine: float, sine: float) -> None:
-    for i in range(a.size):
+    for i in each(a.size):
         a[i], b[i] = cosine * a[i] + sine * b[i], cosine * b[i] - sine * a[i]
 
 
@@ -22,9 +23,7 @@ def _remove(gone: int, size: int, basis: Array, factor: Array, chosen: Array, va
     for k in range(gone, size - 1):
         length = np.sqrt(factor[k, k] ** 2 + factor[k, k + 1] ** 2)
         cosine, sine = factor[k, k] / length, factor[k, k + 1] / length
-        for j in range(k, size - 1):
-            a, b = factor[j, k], factor[j, k + 1]
-            factor[j, k], factor[j, k + 1] = cosine * a + sine * b, cosine * b - sine * a
+        _rotate(factor[k : size - 1, k], factor[k : size - 1, k + 1], cosine, sine)
         _rotate(basis[k], basis[k + 1], cosine, sine)
 
 
@@ -43,13 +42,13 @@ def nnls(matrix: Array, target: Array, enough: float, x: Array) -> tuple[float, 
     residual, gradient, weight = np.empty(rows), np.empty(bins), np.empty(bins)
     weight[:] = 0.0
     for i in range(rows):
-        for j in range(bins):
+        for j in each(bins):
             weight[j] += matrix[i, j] ** 2
     largest = 0.0
-    for j in range(bins):
-        largest = max(largest, weight[j])
-    for j in range(bins):
-        weight[j] = 1.0 / np.sqrt(weight[j]) if weight[j] > 1e-16 * largest else 0.0
+    for j in each(bins):
+        largest = highest(largest, weight[j])
+    for j in each(bins):
+        weight[j] = where(weight[j] > 1e-16 * largest, 1.0 / np.sqrt(weight[j]), 0.0)
     set_scaled(residual, 1.0, target)
     size = 0
     for _ in range(10 * bins + 20):
@@ -63,7 +62,7 @@ def nnls(matrix: Array, target: Array, enough: float, x: Array) -> tuple[float, 
                 best, steepest = j, gradient[j] * weight[j]
         if best < 0:
             break
-        for i in range(rows):
+        for i in each(rows):
             basis[size, i] = matrix[i, best]
         length = orthogonalise(basis[size], basis[:size], factor[size])
         if length * weight[best] < 1e-12 or dot(basis[size], residual) <= 0.0:
@@ -86,9 +85,7 @@ def nnls(matrix: Array, target: Array, enough: float, x: Array) -> tuple[float, 
             _remove(gone, size, basis, factor, chosen, values)
             size -= 1
         set_scaled(residual, 1.0, target)
-        for _again in range(2):
-            for k in range(size):
-                add_scaled(residual, -dot(residual, basis[k]), basis[k])
+        orthogonalise(residual, basis[:size], trial)
     x[:] = 0.0
     for k in range(size):
         x[chosen[k]] = values[k]

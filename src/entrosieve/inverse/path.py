@@ -1,22 +1,27 @@
 """Theorem 1 of the 2001 paper: choosing measurements one at a time, and when to stop."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..compute.arrays import Array
-from ..compute.jit import compiled, entry, leaf
+from ..compute.jit import entry, paced
+from ..compute.lanes import each, highest, summed
 from ..compute.linalg import (
     add_scaled,
+    apply,
     dot,
     orthogonalise,
     products,
+    remove_direction,
     set_scaled,
     solve_transposed,
+    squared_norms,
 )
+from ..compute.sources import compiled, leaf
 from ..entropy.family import SHANNON, SIGNED
 from .multipliers import Objective, State, evaluate, jacobian, new_state, refit
-from .pilot import Pilot
+from .pilot import Curves, Pilot, pilot_of
 
 PENALTY = 10.0  # the fall in chi-square that a measurement must buy
 CHUNK = 1024
@@ -44,7 +49,10 @@ class Rule(NamedTuple):
 
 
 class Path(NamedTuple):
-    """``multipliers[0]`` is z, and ``squares[k]`` the squared residual after k steps."""
+    """``multipliers[0]`` is z, and ``squares[k]`` the squared residual after k steps.
+
+    For a stack, each field has a leading axis over the curves, and the rows are padded with -1 and NaN.
+    """
 
     selected: Array
     multipliers: Array
@@ -58,11 +66,17 @@ class Path(NamedTuple):
 def best_candidate(moves: Array, residual: Array, coordinates: Array, cutoff: float) -> tuple[int, float]:
     """Return the candidate with the largest gain by Eq. 29, and that gain. Its vector is ``moves @ coordinates[i]``."""
     images, best, most = np.empty((min(CHUNK, len(coordinates)), len(moves))), 0, 0.0
+    squares, alongs = np.empty(len(images)), np.empty(len(images))
     for start in range(0, len(coordinates), CHUNK):
         block = coordinates[start : start + CHUNK]
         products(block, moves, images, False)
-        for i in range(len(block)):
-            square, along = dot(images[i], images[i]), dot(residual, images[i])
+        squared_norms(images[: len(block)], squares)
+        apply(images[: len(block)], residual, alongs)
+        contenders = 0
+        for i in each(len(block)):
+            contenders += summed(alongs[i] ** 2 * (1.0 + 1e-7) > most * squares[i])
+        for i in range(len(block) if contenders else 0):
+            square, along = squares[i], alongs[i]
             # A vector this short is rounding noise, which would let the units decide the pick.
             if square > cutoff**2 and along**2 * (1.0 + 1e-7) > most * square:
                 norm = np.sqrt(dot(block[i], block[i]))
@@ -93,7 +107,7 @@ def deflated_moves(objective: Objective, state: State, rows: Array, span: Array,
     transposed = np.empty((length, len(span)))
     for k in range(len(moves)):
         orthogonalise(moves[k], basis[:rank], notes[0])
-        for j in range(length):
+        for j in each(length):
             transposed[j, k] = moves[k, j] / norm
     return transposed
 
@@ -105,9 +119,9 @@ def add_row(candidates: Candidates, index: int, rows: Array, triangle: Array, si
     right = candidates.right[index % len(candidates.right)]
     row, largest = rows[size], 1e-300
     for i in range(left.size):
-        for j in range(right.size):
-            row[i * right.size + j] = left[i] * right[j]
-            largest = max(largest, abs(left[i] * right[j]))
+        set_scaled(row[i * right.size : (i + 1) * right.size], left[i], right)
+    for i in each(row.size):
+        largest = highest(largest, abs(row[i]))
     set_scaled(row, 1.0 / largest, row)
     length = triangle[size, size] = orthogonalise(row, rows[:size], triangle[size])
     set_scaled(triangle[size], largest, triangle[size])
@@ -120,8 +134,7 @@ def deflate(coordinates: Array, index: int, direction: Array) -> None:
     """Remove one candidate's direction from all of them."""
     chosen = coordinates[index]
     set_scaled(direction, 1.0 / np.sqrt(max(dot(chosen, chosen), 1e-300)), chosen)
-    for i in range(len(coordinates)):
-        add_scaled(coordinates[i], -dot(direction, coordinates[i]), direction)
+    remove_direction(coordinates, direction)
     set_scaled(chosen, 0.0, direction)
 
 
@@ -134,8 +147,8 @@ def _variance_along(change: Array, covariance: Array, first: int) -> float:
     return variance / dot(change, change) if variance > 0.0 else 1.0
 
 
-@entry
-def trace(
+@compiled
+def _trace(
     matrix: Array, target: Array, pilot: Pilot, candidates: Candidates, rule: Rule, power: float, total: float
 ) -> Path:
     """Select measurements for one compressed curve. ``total`` is NaN where it is to be fitted."""
@@ -230,3 +243,46 @@ def trace(
     multipliers = state.coefficients[: kept + 1]
     solve_transposed(triangle, multipliers)
     return Path(selected[:kept], multipliers, squares[: kept + 1], state.mass, state.scalars[0], stop)
+
+
+@entry
+def _trace_each(
+    curves: Curves, pilots: Any, candidates: Candidates, rule: Rule, tolerances: Array, power: float, out: Any
+) -> None:
+    for k in paced(len(curves.targets)):
+        if rule.stop != NOISE or not np.isnan(pilots.noise[k]):
+            own = Rule(rule.stop, rule.most, tolerances[k], rule.indices, rule.covariance)
+            found = _trace(
+                curves.matrix,
+                curves.targets[k],
+                pilot_of(pilots, k),
+                candidates,
+                own,
+                power,
+                curves.totals[k],
+            )
+            size, out.total[k], out.stop[k] = found.selected.size, found.total, found.stop
+            for j in range(size):
+                out.selected[k, j] = found.selected[j]
+            set_scaled(out.multipliers[k, : size + 1], 1.0, found.multipliers)
+            set_scaled(out.squares[k, : size + 1], 1.0, found.squares)
+            set_scaled(out.mass[k], 1.0, found.mass)
+
+
+def trace(curves: Curves, pilots: Any, candidates: Candidates, rule: Rule, unit: Array, power: float) -> Any:
+    """Return the paths of a stack. ``unit`` is the user's norm of a residual whose compressed norm is 1."""
+    count = len(curves.targets)
+    multipliers, squares = np.full((2, count, rule.most + 1), np.nan)
+    masses = np.full((count, curves.matrix.shape[1]), np.nan)
+    fields: Any = (
+        np.full((count, rule.most), -1),
+        multipliers,
+        squares,
+        masses,
+        np.full(count, np.nan),
+        np.full(count, rule.stop),
+    )
+    _trace_each(
+        curves, pilots, candidates, rule, np.atleast_1d(rule.tolerance / unit), power, paths := Path(*fields)
+    )
+    return paths

@@ -1,13 +1,14 @@
 """A first look at a compressed curve: its noise, its useful rank and whether it needs a baseline."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array
-from ..compute.jit import entry, leaf
-from ..compute.linalg import dot
+from ..compute.jit import entry, paced
+from ..compute.linalg import dot, set_scaled
+from ..compute.sources import compiled, leaf
 from .nnls import nnls
 
 NOISE_FLOOR = 1e-7  # of the curve's norm: data with less noise count as noise-free
@@ -15,8 +16,25 @@ BASELINE_GAIN = 11.0  # the fall in chi-square that an offset must buy
 SPARE_ROWS = 2
 
 
+class Curves(NamedTuple):
+    """A compressed kernel, and a row or a value for each of its curves."""
+
+    matrix: Array
+    singular: Array
+    fixed: int
+    measurements: int
+    targets: Array
+    outside: Array
+    levels: Array  # of the noise: NaN where it is to be estimated
+    inflation: Array
+    totals: Array  # NaN where they are to be fitted
+
+
 class Pilot(NamedTuple):
-    """Rows ``first:last`` are to be fitted. ``noise`` is NaN where it cannot be estimated."""
+    """Rows ``first:last`` are to be fitted. ``noise`` is NaN where it cannot be estimated.
+
+    For a stack, each field has a leading axis over the curves.
+    """
 
     first: int
     last: int
@@ -37,8 +55,8 @@ def _useful_rows(singular: Array, mass: float, noise: float) -> int:
     return min(count + SPARE_ROWS, singular.size)
 
 
-@entry
-def survey(
+@compiled
+def _survey(
     matrix: Array,
     singular: Array,
     fixed: int,
@@ -94,6 +112,56 @@ def survey(
     excess = least / noise**2 / expected
     doubt = excess**0.35 if excess > 1 + 8 / np.sqrt(expected) + 10 / expected else 1.0
     return Pilot(first, last, noise, freedom, beyond, least, distribution, doubt)
+
+
+@compiled
+def pilot_of(stack: Any, k: int) -> Pilot:
+    first, last, noise, freedom, outside, least, distribution, doubt = stack
+    return Pilot(first[k], last[k], noise[k], freedom[k], outside[k], least[k], distribution[k], doubt[k])
+
+
+@entry
+def _survey_each(curves: Curves, out: Any) -> None:
+    for k in paced(len(curves.targets)):
+        found = _survey(
+            curves.matrix,
+            curves.singular,
+            curves.fixed,
+            curves.measurements,
+            curves.targets[k],
+            curves.outside[k],
+            curves.levels[k],
+            curves.inflation[k],
+        )
+        out.first[k], out.last[k], out.noise[k], out.freedom[k] = (
+            found.first,
+            found.last,
+            found.noise,
+            found.freedom,
+        )
+        out.outside[k], out.least[k], out.doubt[k] = found.outside, found.least, found.doubt
+        set_scaled(out.distribution[k], 1.0, found.distribution)
+
+
+def survey(curves: Curves) -> Any:
+    """Return the pilots of a stack."""
+    count = len(curves.targets)
+    (first, last, freedom), (noise, outside, least, doubt) = (
+        np.empty((3, count), np.int64),
+        np.empty((4, count)),
+    )
+    fields: Any = (
+        first,
+        last,
+        noise,
+        freedom,
+        outside,
+        least,
+        np.empty((count, curves.matrix.shape[1])),
+        doubt,
+    )
+    _survey_each(curves, pilots := Pilot(*fields))
+    return pilots
 
 
 def has_signal(gain: ArrayLike, noise: ArrayLike, freedom: ArrayLike, needed: float) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, finite, positive, whole
+from ..compute.progress import waiting
 from ..compute.result import Result
 from ..kernels.base import Kernel, Scale, as_kernel, multiply
 from .design import best_rows, covariance_after
@@ -68,6 +69,7 @@ class Plan(Result):
         )
 
 
+@waiting("Planning")
 def plan(
     kernel: Kernel | ArrayLike,
     size: int,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..compute.arrays import Array
-from ..compute.jit import entry
+from ..compute.jit import entry, paced
 from ..compute.linalg import dot, set_scaled, solve_transposed
 from .ensemble import MAX_PEAKS, Ensemble
 from .laplace import cost_at, factorise, follow, linearise, new_fitter
@@ -25,8 +25,9 @@ def _draw(found: Ensemble, sines: Sines, row: int, normals: Array, out: Array) -
     least = cost_at(fitter, model, fitter.here)
     linearise(fitter, model)
     factorise(fitter, model.size, 0.0)
-    for k in range(len(out)):
-        step = normals[k]
+    step = np.empty(model.size)
+    for k in paced(len(out)):
+        set_scaled(step, 1.0, normals[k])
         allowed = least + 1.5 * dot(step, step) + 6.0
         solve_transposed(fitter.factor, step)
         for _ in range(40):

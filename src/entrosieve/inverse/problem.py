@@ -1,18 +1,27 @@
 """From a kernel, curves and their noise to the compressed form that the solvers take, and back."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, finite, positive
+from ..compute.names import aligned, index_of_rows
 from ..kernels.base import Estimate, Kernel, LinearModel
 from .compression import Compression
-from .pilot import Pilot, survey
+from .pilot import Curves, Pilot, pilot_of, survey
 
 Baseline = bool | Literal["auto"]
 PRECISION = 1e-9
+
+
+def in_kernel_order(kernel: Any, data: Any, sigma: Any) -> tuple[Any, Any]:
+    """Match by name whichever of a matrix, its data and their noise are pandas objects."""
+    if (rows := index_of_rows(kernel)) is not None and np.ndim(data) == 1:
+        data = aligned(data, rows, "data", "kernel")
+    own = index_of_rows(data) if np.ndim(sigma) == getattr(data, "ndim", 0) else None
+    return data, aligned(sigma, rows if own is None else own, "sigma", "data")
 
 
 def checked_curve(kernel: Kernel, data: ArrayLike) -> Array:
@@ -118,15 +127,26 @@ class Problem:
         """The given total in the solvers' units, or NaN."""
         return (np.nan if self.model.total is None else self.model.total) / self.mass_unit
 
-    def survey(self) -> Pilot:
-        """Return the first look at a single curve."""
-        c = self.compression
-        curve = c.matrix, c.singular, c.fixed, c.count, self.target, float(self.outside)
-        pilot = survey(*curve, float(self.level), float(self.inflation))
-        if self.model.counted and self.model.spread is not None and pilot.freedom:
-            poisson = float(self.model.spread[self.kernel.used].min() / self.unit)
-            return survey(*curve, poisson, 1.0) if pilot.noise < poisson else pilot
-        return pilot
+    @property
+    def curves(self) -> Curves:
+        c, each_curve = self.compression, (self.outside, self.level, self.inflation, self.total)
+        return Curves(
+            c.matrix,
+            c.singular,
+            c.fixed,
+            c.count,
+            np.atleast_2d(self.target),
+            *map(np.atleast_1d, each_curve),
+        )
+
+    def survey(self) -> Any:
+        """Return the first look at each curve."""
+        pilots = survey(curves := self.curves)
+        if self.model.counted and self.model.spread is not None and pilots.freedom[0]:
+            poisson = np.atleast_1d(self.model.spread[self.kernel.used].min() / self.unit)
+            if pilots.noise[0] < poisson[0]:
+                return survey(curves._replace(levels=poisson, inflation=np.ones(1)))
+        return pilots
 
     def unfitted(self, first: ArrayLike) -> Array:
         """Return the squared residual when only the nuisance terms are fitted."""
@@ -170,7 +190,7 @@ def settled_model(
     model = kernel.linearise(curve, None if total is None else positive(total, "total"), None)
     for _ in range(kernel.refinements):
         problem = Problem.pose(kernel, model, sigma, baseline)
-        pilot = problem.survey()
+        pilot = pilot_of(problem.survey(), 0)
         model = kernel.linearise(curve, total, problem.estimate(pilot.distribution, pilot.first))
     return model
 

@@ -5,17 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..compute.progress import waiting
 from ..entropy.family import SIGNED, power_of
 from ..kernels.base import Kernel, as_kernel
 from . import path
 from .batching import Destination, fit_stack, is_stack, refuse_batch_options
 from .candidates import candidates_of, norm_unit, precision_for, stopping_rule
+from .pilot import pilot_of
 from .problem import (
     Baseline,
     Problem,
     check_baseline,
     checked_curve,
     checked_sigma,
+    in_kernel_order,
     require_noise,
     settled_model,
 )
@@ -23,6 +26,7 @@ from .selection import STOPS, Selection
 from .solution import solution_fields
 
 
+@waiting("Selecting")
 def select(
     kernel: Kernel | ArrayLike,
     data: ArrayLike,
@@ -85,6 +89,7 @@ def select(
     >>> select(matrix, matrix @ truth / truth.sum(), total=1, signed=True, size=4).selected
     array([ 0, 67,  1, 44])
     """
+    data, sigma = in_kernel_order(kernel, data, sigma)
     kernel = as_kernel(kernel, copy=False)
     power = power_of(q)
     if signed and q != 0.5:
@@ -101,17 +106,20 @@ def select(
     problem = Problem.pose(kernel, model, noise, baseline, weighted=weighted, precision=precision)
     candidates = candidates_of(problem)
     rule = stopping_rule(problem, len(candidates.span), size, tolerance, indices)
-    pilot = problem.survey()
+    pilot = pilot_of(pilots := problem.survey(), 0)
     if rule.stop == path.NOISE:
         require_noise(pilot, ", or choose the stop with size or tolerance")
-    found = path.trace(
-        problem.compression.matrix,
-        problem.target,
-        pilot,
-        candidates,
-        rule._replace(tolerance=float(rule.tolerance / norm_unit(problem))),
-        SIGNED if signed else power,
-        float(problem.total),
+    paths = path.trace(
+        problem.curves, pilots, candidates, rule, norm_unit(problem), SIGNED if signed else power
+    )
+    kept = np.count_nonzero(paths.selected >= 0)
+    found = path.Path(
+        paths.selected[0, :kept],
+        paths.multipliers[0, : kept + 1],
+        paths.squares[0, : kept + 1],
+        paths.mass[0],
+        paths.total[0],
+        paths.stop[0],
     )
     if found.stop == path.DEPENDENT:
         raise ValueError(

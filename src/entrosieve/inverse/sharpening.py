@@ -22,7 +22,15 @@ def sharpened(found: Ensemble, mass: Array, least: float) -> Array:
     weight = 1e3 * misfit  # of the entropy against chi-square
     while misfit > least + 0.5 * rows and weight > 1:
         solve_dual(
-            features, targets, prior, SHANNON, np.full(rows, weight / scale**2), multipliers, share, hessian
+            features,
+            targets,
+            prior,
+            SHANNON,
+            np.full(rows, weight / scale**2),
+            multipliers,
+            share,
+            hessian,
+            np.empty(0),
         )
         misfit, weight = np.sum((found.matrix @ share * total - found.target) ** 2), weight / 4
     return share * total

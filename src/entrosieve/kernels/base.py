@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, finite, vector, whole
 from ..compute.result import Result
+from ..compute.sparse import checked_sparse, is_sparse
 
 BINS = 100
 MAX_BINS = 10_000
@@ -190,7 +191,7 @@ def as_kernel(kernel: Kernel | ArrayLike, *, copy: bool = True) -> Kernel:
     """Wrap a plain matrix, whose axis and grid are its row and column numbers."""
     if isinstance(kernel, Kernel):
         return kernel
-    matrix = finite(kernel.toarray() if hasattr(kernel, "toarray") else kernel, "kernel")
+    matrix = finite(checked_sparse(kernel, "kernel").toarray() if is_sparse(kernel) else kernel, "kernel")
     if matrix.ndim != 2 or not matrix.size:
         raise ValueError(f"kernel must be a (measurements, bins) matrix, but has shape {matrix.shape}")
     rows, bins = matrix.shape

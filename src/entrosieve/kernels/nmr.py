@@ -1,5 +1,7 @@
 """Relaxation and diffusion in nuclear magnetic resonance."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -176,7 +178,7 @@ def diffusion(
             )
         b = (gyromagnetic_ratio * vector(gradient, "gradient") * duration) ** 2 * (separation - duration / 3)
         unit = "s/m²"
-    axis, used = measured_axis(np.asarray(b), "b", window)
+    axis, used = measured_axis(cast(ArrayLike, b), "b", window)
     values = log_grid(grid, *diffusion_range(axis[used]), axis.size)
     scales = (Scale(axis, "b", unit),), (Scale(values, "D", inverse_unit(unit), True),)
     return Decay("diffusion", (decays(axis, values),), *scales, used)

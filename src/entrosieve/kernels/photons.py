@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, vector
-from ..compute.jit import entry
+from ..compute.jit import entry, paced
+from ..compute.lanes import each, where
+from ..compute.names import aligned, index_of_rows
 from .base import (
     Estimate,
     Grid,
@@ -32,17 +34,17 @@ def _convolved(time: Array, response: Array, lifetimes: Array, out: Array) -> No
     """
     step = 0.0
     stock, kept, prompt = np.zeros(lifetimes.size), np.zeros(lifetimes.size), np.zeros(lifetimes.size)
-    for i in range(time.size):
+    for i in paced(time.size):
         width = time[i + 1] - time[i] if i + 1 < time.size else step
         if abs(width - step) > 1e-9 * width:
             step = width
-            for j in range(lifetimes.size):
+            for j in each(lifetimes.size):
                 kept[j] = np.exp(-step / lifetimes[j])
                 prompt[j] = 1.0 + np.expm1(-step / lifetimes[j]) * lifetimes[j] / step
-        for j in range(lifetimes.size):
+        for j in each(lifetimes.size):
             out[i, j] = stock[j] * (1.0 - kept[j]) + response[i] * prompt[j]
             left = stock[j] + response[i] - out[i, j]
-            stock[j] = left if abs(left) > 1e-40 else 0.0
+            stock[j] = where(abs(left) > 1e-40, left, 0.0)
 
 
 def _matrix(time: Array, response: Array, lifetimes: Array, shift: float) -> Array:
@@ -178,7 +180,7 @@ def lifetime(
     scales = (Scale(axis, "time", unit),), (Scale(values, "lifetime", unit, True),)
     if response is None:
         return Lifetime("lifetime", (_tail(axis, axis - axis[used].min(), values),), *scales, used, None)
-    light = vector(response, "response")
+    light = vector(aligned(response, index_of_rows(time), "response", "time"), "response")
     if light.size != axis.size:
         raise ValueError(
             f"the response has {light.size} channels, but time has {axis.size}: record both alike"

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..compute.arrays import Array
-from ..compute.atomic import replacing
+from ..compute.interrupts import held
 from ..inverse.batch import Batch
 from .curves import INVERSION, SELECTION, span_in_words
 from .report import Plot, Report, Table
@@ -19,16 +19,20 @@ MOST_LISTED = 10**6  # curves in the CSV table
 
 
 def maps_report(
-    batch: Batch, title: str, sources: list[str], kernel: str, cutoffs: Sequence[float], folder: Path | None
+    batch: Batch,
+    title: str,
+    sources: list[str],
+    kernel: str,
+    cutoffs: Sequence[float],
+    draft: Path | None,
+    folder: Path | None,
 ) -> Report:
-    """Describe the maps, and add the shares between cut-offs to their folder."""
+    """Describe the maps, and add the shares between cut-offs to their ``draft``, which will become ``folder``."""
     spans = list(pairwise([None, *sorted(cutoffs), None] if cutoffs else []))
     shares = {f"share_{k}": batch.share(*span) for k, span in enumerate(spans, 1)}
-    for name, values in shares.items() if folder else ():
-        with replacing(
-            Path(folder or "") / (name if str(folder).endswith(".zarr") else f"{name}.npy")
-        ) as scratch:
-            _save(scratch, values)
+    if draft:
+        for name, values in shares.items():
+            _save(draft / (name if draft.suffix == ".zarr" else f"{name}.npy"), values)
     maps = {
         name: values for name, values in (batch.scalar_maps() | shares).items() if np.nan_to_num(values).any()
     }
@@ -41,6 +45,10 @@ def maps_report(
     lines = str(batch).split("\n") + [
         f"{captions[name]} ({name}): median {np.nanmedian(values):.3g}" for name, values in shares.items()
     ]
+    listed = int(np.prod(batch.shape)) <= MOST_LISTED
+    lines += [f"Over {MOST_LISTED:,} curves are not listed in a table: the maps hold the same."] * (
+        not listed
+    )
     method = SELECTION.format(q=batch.job.options["q"]) if batch.job.selects else INVERSION
     return Report(
         title,
@@ -56,8 +64,7 @@ def maps_report(
         },
         f"The {kernel} kernel was used on {batch.grid.size} bins from {batch.grid.min():.3g} to {batch.grid.max():.3g}. {method}",
         ("measurements",),
-        tables=[Table("summary", lambda: figures, "Maps")]
-        + [Table("curves", batch.to_frame)] * int(np.prod(batch.shape) <= MOST_LISTED),
+        tables=[Table("summary", lambda: figures, "Maps")] + [Table("curves", batch.to_frame)] * listed,
         plots=[
             Plot(name, f"The map of the {captions[name]}.", partial(_draw, values, captions[name]))
             for name, values in maps.items()
@@ -71,7 +78,8 @@ def _save(path: Path, values: Array) -> None:
     else:
         import zarr
 
-        zarr.save_array(str(path), values)
+        with held():  # Zarr's own thread would write on into a folder that was being removed
+            zarr.save_array(str(path), values)
 
 
 def _draw(values: Array, caption: str, ax: Any) -> None:

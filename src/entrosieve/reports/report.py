@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import __version__
-from ..compute.atomic import replacing
+from ..compute.progress import with_progress
 from ..files.write import write_csv
 
 if TYPE_CHECKING:
@@ -62,7 +62,6 @@ class Report:
         """Write the tables, the figures and the page; return the page."""
         from jinja2 import Environment, PackageLoader, StrictUndefined
 
-        folder.mkdir(parents=True, exist_ok=True)
         shown = []
         for table in self.tables:
             frame = table.make()
@@ -75,7 +74,7 @@ class Report:
                     {"table": table, "columns": list(frame.columns), "rows": rows, "count": len(frame)}
                 )
         sections: dict[str, list[tuple[Plot, str]]] = {}
-        for plot in self.plots:
+        for plot in with_progress(self.plots, len(self.plots), "Drawing"):
             sections.setdefault(plot.section, []).append((plot, _render(plot, folder)))
         template = Environment(
             loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
@@ -84,8 +83,7 @@ class Report:
         page = template.render(
             report=self, tables=shown, sections=sections, papers=papers, version=__version__, command=command
         )
-        with replacing(folder / "report.html") as scratch:
-            scratch.write_text(page, encoding="utf-8")
+        (folder / "report.html").write_text(page, encoding="utf-8")
         return folder / "report.html"
 
 
@@ -113,8 +111,6 @@ def _render(plot: Plot, folder: Path) -> str:
         figure.savefig(image, format="png", dpi=110 if plot.section else 200)
         if not plot.section:
             figure.set_layout_engine("none")
-            with replacing(folder / f"{plot.name}.pdf") as scratch:
-                figure.savefig(scratch, dpi=300)
-    with replacing(folder / f"{plot.name}.png") as scratch:
-        scratch.write_bytes(image.getvalue())
+            figure.savefig(folder / f"{plot.name}.pdf", dpi=300)
+    (folder / f"{plot.name}.png").write_bytes(image.getvalue())
     return base64.b64encode(image.getvalue()).decode()

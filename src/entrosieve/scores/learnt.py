@@ -6,8 +6,12 @@ import numpy as np
 
 from ..compute.arrays import Array, constant
 from ..compute.blocks import slices
-from ..compute.jit import entry
+from ..compute.jit import entry, paced
+from ..compute.lanes import at_least, at_most, each, summed, where
+from ..compute.progress import waiting
+from ..compute.sources import interpreted_as, leaf
 from .orthonormal import fill_scores
+from .sorting import count_runs
 
 BLOCK = 2**16
 
@@ -28,20 +32,20 @@ def _rows(X: Any, part: slice) -> Array:
 
 @entry
 def _learn(ordered: Array, basis: int, start: int, sizes: Array, values: Array, scores: Array) -> int:
-    counts = np.empty(ordered.shape[1])
-    for j in range(len(ordered)):
-        size = 0
-        for value in ordered[j]:
-            if not np.isnan(value):
-                if size == 0 or value != values[start + size - 1]:
-                    values[start + size], counts[size] = value, 0.0
-                    size += 1
-                counts[size - 1] += 1.0
+    counts, levels = np.empty(ordered.shape[1]), np.empty(ordered.shape[1], np.uint32)
+    for j in paced(len(ordered)):
+        known = 0
+        for i in each(ordered.shape[1]):
+            known += summed(ordered[j, i] == ordered[j, i])  # NaN sorts last
+        size = count_runs(ordered[j, :known], 0, counts, levels)
+        for i in each(known):
+            values[start + np.int64(levels[i])] = ordered[j, i]
         fill_scores(counts[:size], basis, len(scores), scores, start)
         sizes[j], start = size, start + size
     return start
 
 
+@waiting("Learning the scores")
 def learn(X: Any, degree: int, basis: int) -> Knots:
     """Return the orthonormal scores of each column's distinct values."""
     X = X.tocsc() if hasattr(X, "tocsc") else X
@@ -63,19 +67,29 @@ def learn(X: Any, degree: int, basis: int) -> Knots:
 
 @entry
 def _interpolate(rows: Array, starts: Array, values: Array, scores: Array, out: Array) -> None:
-    for j in range(len(rows)):
-        first, count = starts[j], starts[j + 1] - starts[j]
-        for i in range(rows.shape[1] if count > 1 else 0):
-            value, low, span = rows[j, i], first, count - 1
-            while span > 1:
-                half = span >> 1
-                low, span = low + half * (values[low + half] <= value), span - half
-            if not np.isnan(value):
-                along = min(max((value - values[low]) / (values[low + 1] - values[low]), 0.0), 1.0)
-                for k in range(len(scores)):
-                    out[j, k, i] = (1.0 - along) * scores[k, low] + along * scores[k, low + 1]
+    for j in paced(len(rows)):
+        first, stop = starts[j], starts[j + 1]
+        for i in each(rows.shape[1] if stop - first > 1 else 0):
+            value = rows[j, i]
+            low = first + _interval(values[first:stop], value)
+            along = at_most(at_least((value - values[low]) / (values[low + 1] - values[low]), 0.0), 1.0)
+            for k in range(len(scores)):
+                between = (1.0 - along) * scores[k, low] + along * scores[k, low + 1]
+                out[j, k, i] = where(np.isnan(value), 0.0, between)
 
 
+@interpreted_as(lambda knots, value: np.searchsorted(knots[1:-1], value, "right"))
+@leaf
+def _interval(knots: Array, value: Any) -> Any:
+    """Return which pair of neighbouring knots is nearest to holding a value."""
+    low, span = 0, knots.size - 1
+    while span > 1:
+        half = span >> 1
+        low, span = low + half * (knots[low + half] <= value), span - half
+    return low
+
+
+@waiting("Scoring")
 def scores_of(knots: Knots, X: Any) -> Array:
     """Return (samples, features x degree). Scores are linear between knots, flat beyond them, and 0 for NaN."""
     X = X.tocsc() if hasattr(X, "tocsc") else X

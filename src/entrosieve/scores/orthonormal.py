@@ -9,8 +9,10 @@ import math
 import numpy as np
 
 from ..compute.arrays import Array, whole
-from ..compute.jit import entry, leaf
-from ..compute.linalg import add_scaled, set_scaled
+from ..compute.jit import entry
+from ..compute.lanes import each, final, running, sum_of_products
+from ..compute.linalg import add_scaled, dot, set_scaled
+from ..compute.sources import leaf
 
 BASES = ("legendre", "cosine", "hermite")
 LEGENDRE, COSINE, HERMITE = range(3)
@@ -28,7 +30,7 @@ def checked_basis(degree: int, basis: str) -> tuple[int, int]:
 def _fill_legendre(u: Array, out: Array) -> None:
     for j in range(len(out)):
         rise, fall = math.sqrt(4.0 * (j + 1) ** 2 - 1) / (j + 1), j / math.sqrt(max(4.0 * j * j - 1, 1.0))
-        for i in range(u.size):
+        for i in each(u.size):
             last, before = out[j - 1, i] if j > 0 else 1.0, out[j - 2, i] if j > 1 else 1.0
             out[j, i] = rise * ((2.0 * u[i] - 1.0) * last - fall * before)
 
@@ -53,8 +55,8 @@ def _normal_quantile(u: float) -> float:
 @leaf
 def _weighted(counts: Array, a: Array, b: Array) -> float:
     total = 0.0
-    for i in range(counts.size):
-        total += counts[i] * a[i] * b[i]
+    for i in each(counts.size):
+        total += sum_of_products(counts[i] * a[i], b[i])
     return total
 
 
@@ -67,11 +69,12 @@ def fill_scores(counts: Array, basis: int, degree: int, scores: Array, start: in
     """
     levels, size = counts.size, 0.0
     x = scores[0, start : start + levels]
-    for i in range(levels):
-        x[i] = size + 0.5 * counts[i]
-        size += counts[i]
+    for i in each(levels):
+        size = running(size, counts[i])
+        x[i] = size - 0.5 * counts[i]
+    size = final(size)
     inverse = 1.0 / max(size, 1.0)
-    for i in range(levels):
+    for i in each(levels):
         x[i] = (x[i] - 0.5 * size) * inverse
     spread = math.sqrt(_weighted(counts, x, x) * inverse)
     if basis != LEGENDRE:
@@ -82,7 +85,7 @@ def fill_scores(counts: Array, basis: int, degree: int, scores: Array, start: in
         row = scores[j, start : start + levels]
         if j:
             last = scores[j - 1, start : start + levels]
-            for i in range(levels):
+            for i in each(levels):
                 row[i] = x[i] * last[i]
         norm = 1.0
         for again in range(3):
@@ -94,19 +97,17 @@ def fill_scores(counts: Array, basis: int, degree: int, scores: Array, start: in
                 add_scaled(row, -along, other)
                 removed += along * along
             if again or j < 2:
-                mean = 0.0
-                for i in range(levels):
-                    mean += counts[i] * row[i] * inverse
-                for i in range(levels):
+                mean = dot(counts, row) * inverse
+                for i in each(levels):
                     row[i] -= mean
                 removed += mean * mean
             norm = _weighted(counts, row, row) * inverse
             if norm > 1e-2 * removed and (again or j < 4):
                 break
-        set_scaled(row, 1.0 / math.sqrt(norm), row)
+        set_scaled(row, 1.0 / np.sqrt(norm), row)
     for j in range(found, len(scores)):
-        for i in range(levels):
-            scores[j, start + i] = 0.0
+        for i in each(start, start + levels):
+            scores[j, i] = 0.0
     return found, spread
 
 

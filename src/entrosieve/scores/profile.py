@@ -1,13 +1,15 @@
 """One feature at a time: its distinct values, its scores, and their sums over each group."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..compute.arrays import Array
-from ..compute.jit import compiled, leaf
-from ..compute.linalg import set_scaled
+from ..compute.lanes import add_at, each, index_of, summed
+from ..compute.linalg import set_scaled, sum_of
+from ..compute.sources import compiled, leaf
 from .orthonormal import fill_scores
+from .sorting import count_runs
 
 
 class Sample(NamedTuple):
@@ -62,23 +64,12 @@ def new_profile(size: int, strata: int, groups: int, degree: int) -> Profile:
 def _count_levels(keys: Array, zeros: float, counts: Array, levels: Array) -> tuple[int, int]:
     """Count the distinct values, zero among them; return how many there are and which one is zero."""
     negative = 0
-    while negative < keys.size and keys[negative] < 0:
-        negative += 1
-    level, zero = -1, -1
-    for side in range(2):
-        first, stop = (0, negative) if side == 0 else (negative, keys.size)
-        part, numbers, previous, before = keys[first:stop], levels[first:stop], 0, first + side * zeros
-        for i in range(part.size):
-            level += part[i] != previous
-            previous = part[i]
-            numbers[i], counts[np.uint64(level)] = level, before + i + 1
-        if side == 0 and zeros > 0:
-            zero = level = level + 1
-            counts[level] = negative + zeros
-    below = 0.0
-    for i in range(level + 1):
-        below, counts[i] = counts[i], counts[i] - below
-    return level + 1, zero
+    for i in each(keys.size if keys.size and keys[0] < 0 else 0):
+        negative += summed(keys[i] < 0)
+    below = count_runs(keys[:negative], 0, counts, levels)
+    counts[below] = zeros
+    above = below + (zeros > 0)
+    return count_runs(keys[negative:], above, counts, levels[negative:]), below if zeros > 0 else -1
 
 
 @leaf
@@ -100,11 +91,10 @@ def score_stratum(
     scores, sums, start = profile.scores, profile.sums, profile.starts[s]
     if s == 0:
         for g in range(len(sums)):
-            for j in range(len(scores)):
+            for j in each(len(scores)):
                 sums[g, j] = 0.0
-    counts, untied = profile.counts[start : start + count], len(profile.degrees) == 1
-    for i in range(count):
-        untied &= counts[i] == 1.0
+    counts = profile.counts[start : start + count]
+    untied = len(profile.degrees) == 1 and sum_of(counts) == count
     profile.starts[s + 1] = start + count
     profile.reuse[1] = untied and count == profile.reuse[0]
     profile.reuse[0] = count if untied else -1
@@ -116,11 +106,11 @@ def score_stratum(
         a, b, c, d = scores[j, start:], scores[j + 1, start:], scores[j + 2, start:], scores[j + 3, start:]
         # Everyone starts at zero's score, so that only the other values need a visit.
         a0, b0, c0, d0 = (a[zero], b[zero], c[zero], d[zero]) if zero >= 0 else (0.0, 0.0, 0.0, 0.0)
-        for g in range(sizes.size):
-            _add_four(sums[g, j:], sizes[g] * a0, sizes[g] * b0, sizes[g] * c0, sizes[g] * d0)
-        for i in range(groups.size):
+        for g in each(sizes.size):
+            _add_four(sums, index_of(g), j, sizes[g] * a0, sizes[g] * b0, sizes[g] * c0, sizes[g] * d0)
+        for i in each(groups.size):
             at = levels[i]
-            _add_four(sums[np.uint32(groups[i]), j:], a[at] - a0, b[at] - b0, c[at] - c0, d[at] - d0)
+            _add_four(sums, np.uint32(groups[i]), j, a[at] - a0, b[at] - b0, c[at] - c0, d[at] - d0)
 
 
 @leaf
@@ -128,9 +118,8 @@ def score_sample(sample: Sample, basis: int, degree: int, profile: Profile) -> N
     """Fill in the scores of a sorted sample and their sums over each group."""
     for s in range(len(sample.sizes)):
         first, stop = sample.starts[s], sample.starts[s + 1]
-        levels, sizes, zeros = profile.levels[first:stop], sample.sizes[s], float(first - stop)
-        for g in range(sizes.size):
-            zeros += sizes[g]
+        levels, sizes = profile.levels[first:stop], sample.sizes[s]
+        zeros = sum_of(sizes) - (stop - first)
         count, zero = _count_levels(
             sample.keys[first:stop], zeros, profile.counts[profile.starts[s] :], levels
         )
@@ -138,8 +127,8 @@ def score_sample(sample: Sample, basis: int, degree: int, profile: Profile) -> N
 
 
 @leaf
-def _add_four(row: Array, a: float, b: float, c: float, d: float) -> None:
-    row[0] += a
-    row[1] += b
-    row[2] += c
-    row[3] += d
+def _add_four(sums: Array, group: Any, j: int, a: Any, b: Any, c: Any, d: Any) -> None:
+    add_at(sums[:, j], group, a)
+    add_at(sums[:, j + 1], group, b)
+    add_at(sums[:, j + 2], group, c)
+    add_at(sums[:, j + 3], group, d)

@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..compute.arrays import Array, numbers
+from ..compute.arrays import Array, numbers, unmasked
 from .orthonormal import checked_basis, scores_of_counts
 
 
 def _exact(values: ArrayLike, name: str) -> Array:
     """Keep integers as they are: past 2**53 distinct ones become equal floats."""
-    array = np.asarray(values)
-    return array if array.dtype.kind in "iu" and not np.ma.is_masked(values) else numbers(values, name)
+    array = unmasked(values)
+    return array if array.dtype.kind in "iu" else numbers(array, name)
 
 
 def _levels(x: ArrayLike) -> tuple[Array, Array]:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compute.arrays import Array
-from ..compute.jit import compiled, leaf
+from ..compute.lanes import each, final, index_of, running
+from ..compute.sources import compiled, interpreted_as, leaf
 
 DIGIT = 11  # bits a pass: the counters then stay in the first cache
 SHORT = 24
@@ -96,6 +97,12 @@ def _sort_by_prefix(keys: Array, labels: Array, sorter: Sorter) -> None:
         keys[i], labels[i] = spare[origin], sorter.spare_labels[origin]
 
 
+def _by_argsort(keys: Array, labels: Array, sorter: Sorter) -> None:
+    order = np.argsort(keys, kind="stable")
+    keys[:], labels[:] = keys[order], labels[order]
+
+
+@interpreted_as(_by_argsort)
 @leaf
 def sort_labelled(keys: Array, labels: Array, sorter: Sorter) -> None:
     """Sort ``keys`` in place, and move ``labels`` with them."""
@@ -122,3 +129,25 @@ def sort_labelled(keys: Array, labels: Array, sorter: Sorter) -> None:
                 else:
                     pending[waiting, 0], pending[waiting, 1] = offset + start, offset + done
                     waiting += 1
+
+
+@leaf
+def count_runs(ordered: Array, first: int, counts: Array, levels: Array) -> int:
+    """Number the distinct values from ``first`` on, count each, and return the next number."""
+    if not ordered.size:
+        return first
+    level, later, numbers = first, ordered[1:], levels[1:]
+    levels[0], counts[first] = first, 1.0
+    for i in each(later.size):  # a level's last value leaves the count of all up to it
+        level = running(level, later[i] != ordered[i])
+        numbers[i], counts[np.uint64(level)] = level, index_of(i) + 2
+    _undo_running_sum(counts[first : final(level) + 1])
+    return final(level) + 1
+
+
+@interpreted_as(lambda sums: np.subtract(sums[1:], sums[:-1], out=sums[1:]))
+@leaf
+def _undo_running_sum(sums: Array) -> None:
+    below = 0.0
+    for i in range(sums.size):
+        below, sums[i] = sums[i], sums[i] - below

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..compute.arrays import Array
-from ..compute.blocks import slices, with_progress
+from ..compute.arrays import Array, unmasked
+from ..compute.blocks import slices
 from ..compute.cluster import computed, is_dask, shared
+from ..compute.progress import with_progress
+from ..compute.sparse import check_pointers, checked_sparse, is_sparse
+from ..compute.stores import in_memory, read_part
 from .columns import edges_of
-from .table import is_sparse
 
 BAND_VALUES = 2**24  # stored values in memory at a time
 
@@ -52,16 +54,19 @@ class Stored(Bands):
         self._chunks: list[tuple[int, Array, int, np.dtype[Any]]] = []
         kind = getattr(matrix, "format", None)
         pointers = (
-            np.asarray(matrix.group["indptr"], np.int64)
+            np.asarray(in_memory(matrix.group["indptr"]), np.int64)
             if kind
             else np.arange(self.shape[0] + 1) * self.shape[1]
         )
+        if kind:
+            values = min(matrix.group[name].shape[0] for name in ("data", "indices"))
+            check_pointers(pointers, self.shape[kind == "csc"], values, "X")
         if kind != "csc":
             self._file = tempfile.TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, self._file.close)
             parts = list(pairwise(edges_of(pointers, BAND_VALUES // 2, self.shape[0]).tolist()))
             for first, stop in with_progress(parts, len(parts), "Reading"):
-                chunk = sparse.csc_array(matrix[first:stop])
+                chunk = sparse.csc_array(read_part(matrix, slice(first, stop)))
                 self._chunks.append(
                     (stop - first, chunk.indptr.astype(np.int64), self._file.tell(), chunk.dtype)
                 )
@@ -74,7 +79,7 @@ class Stored(Bands):
         from scipy import sparse
 
         if not self._chunks:
-            return self._matrix[:, first:stop]
+            return read_part(self._matrix, (slice(None), slice(first, stop)))
         pieces = []
         for rows, starts, offset, kind in self._chunks:
             count = starts[stop] - starts[first]
@@ -98,7 +103,7 @@ class Stored(Bands):
 
 
 def _by_column(block: Any) -> Any:
-    return block.tocsc() if is_sparse(block) else np.asarray(block)
+    return checked_sparse(block).tocsc() if is_sparse(block) else unmasked(block)
 
 
 def _cut(block: Any, columns: Any) -> Any:
@@ -149,15 +154,8 @@ class Distributed(Bands):
     def take(self, features: Array) -> Any:
         import dask
 
-        return _joined(
-            [
-                list(
-                    dask.compute(
-                        *(dask.delayed(_joined)(self._pieces(slice(j, j + 1))) for j in features.tolist())
-                    )
-                )
-            ]
-        )
+        tasks = [dask.delayed(_joined)(self._pieces(slice(j, j + 1))) for j in features.tolist()]
+        return _joined([list(computed(tasks, len(tasks), ""))])
 
 
 def as_bands(matrix: Any) -> Bands | None:

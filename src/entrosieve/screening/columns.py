@@ -9,8 +9,10 @@ import numpy as np
 
 from ..compute.arrays import Array
 from ..compute.blocks import map_blocks, slices
-from ..compute.jit import entry, leaf
-from .table import is_sparse
+from ..compute.jit import entry, paced
+from ..compute.lanes import add_at, each, summed
+from ..compute.sources import interpreted_as, leaf
+from ..compute.sparse import is_sparse
 
 BLOCK = 2**18  # values in a block that is cheap to cut: it then stays in cache
 CSR_BLOCKS = 16  # each block of a CSR matrix costs a visit to every row, so there are few
@@ -115,7 +117,7 @@ def _csr(matrix: Any, starts: Array, first: int, cuts: Array, cells: Array, dept
     bits = matrix.data.view(f"i{matrix.data.itemsize}")
     moved, tags = np.empty(starts[-1], bits.dtype), np.empty(starts[-1], np.int32)
     labels = cells if depth is None else np.arange(cells.size, dtype=np.int32)
-    _gather(matrix.indptr, matrix.indices, bits, cuts, first, starts[:-1].copy(), labels, moved, tags)
+    _gather(matrix.indptr, matrix.indices, bits, cuts, first, starts, labels, moved, tags)
     values = _as_floats(moved.view(matrix.dtype))
     if depth is not None:
         values /= depth[tags]
@@ -129,27 +131,35 @@ def _is_canonical(pointers: Array, indices: Array) -> bool:
     faults = 0
     for row in range(pointers.size - 1):
         line = indices[pointers[row] : pointers[row + 1]]
-        for i in range(line.size - 1):
-            faults += line[i + 1] <= line[i]
+        later = line[1:]
+        for i in each(later.size):
+            faults += summed(later[i] <= line[i])
     return faults == 0
 
 
 @entry
 def _count_columns(indices: Array, counts: Array) -> None:
-    for i in range(indices.size):
-        counts[np.uint64(indices[i])] += 1
+    counts[:] = 0
+    for i in each(indices.size):
+        add_at(counts, np.uint64(indices[i]), 1)
 
 
 @entry
 def _cut_rows(pointers: Array, indices: Array, edges: Array, cuts: Array, first: int, stop: int) -> None:
-    for row in range(first, stop):
-        line, at = indices[pointers[row] : pointers[row + 1]], 0
-        for k in range(edges.size):
-            while at + 8 <= line.size and line[at + 7] < edges[k]:
-                at += 8
-            while at < line.size and line[at] < edges[k]:
-                at += 1
-            cuts[k, row] = at
+    for k in paced(stop - first):
+        _search(indices[pointers[first + k] : pointers[first + k + 1]], edges, cuts[:, first + k])
+
+
+@interpreted_as(lambda line, edges, out: np.copyto(out, np.searchsorted(line, edges)))
+@leaf
+def _search(line: Array, edges: Array, out: Array) -> None:
+    at = 0
+    for k in range(edges.size):
+        while at + 8 <= line.size and line[at + 7] < edges[k]:
+            at += 8
+        while at < line.size and line[at] < edges[k]:
+            at += 1
+        out[k] = at
 
 
 @entry
@@ -159,14 +169,14 @@ def _gather(
     data: Array,
     cuts: Array,
     first: int,
-    cursors: Array,
+    starts: Array,
     labels: Array,
     values: Array,
     tags: Array,
 ) -> int:
-    touched = 0
-    for chunk in range(0, labels.size, 64):
-        rows = range(chunk, min(chunk + 64, labels.size))
+    touched, cursors = 0, starts.copy()
+    for chunk in paced((labels.size + 63) // 64):
+        rows = range(64 * chunk, min(64 * chunk + 64, labels.size))
         # Loads without branches overlap their cache misses; the result only keeps them from being dropped.
         for row in rows:
             start, last = pointers[row] + cuts[0, row], pointers[row] + cuts[1, row] - 1
@@ -175,7 +185,7 @@ def _gather(
                 touched += indices[near] ^ data[near]
         for row in rows:
             label = labels[row]
-            for entry_at in range(
+            for entry_at in each(
                 np.uint64(pointers[row] + cuts[0, row]), np.uint64(pointers[row] + cuts[1, row])
             ):
                 column = np.uint64(indices[entry_at] - first)

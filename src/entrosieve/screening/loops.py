@@ -5,8 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compute.arrays import Array
-from ..compute.jit import entry, leaf
+from ..compute.jit import entry, paced
+from ..compute.lanes import each
 from ..compute.linalg import set_scaled
+from ..compute.sources import leaf
+from ..scores.between import between_groups, occupied_cells
 from ..scores.null.adaptive import all_groups, choose_group, one_against_rest
 from ..scores.null.bins import Bins, new_bins, reset
 from ..scores.null.combination import Combination
@@ -14,7 +17,7 @@ from ..scores.null.enumeration import tie_pattern
 from ..scores.orthonormal import LEGENDRE
 from ..scores.profile import Profile, new_profile, new_sample, score_sample, score_stratum
 from ..scores.sorting import new_sorter
-from ..scores.statistics import between_groups, stratum_sizes
+from ..scores.statistics import stratum_sizes
 from .columns import Columns, longest_column
 from .reading import partition, read_column
 
@@ -60,7 +63,7 @@ def against_rest(
     )
     sorter, sample = new_sorter(longest), new_sample(longest, strata, groups)
     profile, bins = new_profile(longest, strata, groups, degree), new_bins(longest, strata, degree)
-    for column in range(features):
+    for column in paced(features):
         read_column(columns, bits, column, sizes, sample, sorter)
         score_sample(sample, basis, degree, profile)
         reset(bins, profile)
@@ -134,10 +137,10 @@ def against_reference(
         np.empty(longest + strata),
         np.empty((strata, 2)),
     )
-    for column in range(features):
+    for column in paced(features):
         read_column(columns, bits, column, sizes, sample, sorter)
         for s in range(1, strata):
-            for i in range(sample.starts[s], sample.starts[s + 1]):
+            for i in each(sample.starts[s], sample.starts[s + 1]):
                 sample.groups[i] += s * groups
         partition(sample.keys[: sample.starts[-1]], sample.groups, 1, starts, sorter)  # every label becomes 0
         edges[0] = 0
@@ -209,15 +212,15 @@ def all_at_once(
     longest, (strata, groups), (features, degree) = longest_column(columns), sizes.shape, out.components.shape
     sorter, sample = new_sorter(longest), new_sample(longest, strata, groups)
     profile, bins = new_profile(longest, strata, groups, degree), new_bins(longest, strata, degree)
-    work, forms = np.empty((groups + 1, groups if strata > 1 else 0)), np.empty((2, degree))
+    cells, forms = occupied_cells(sizes), np.empty((2, degree))
     complete = stratum_sizes(sizes, bins.totals)
-    for column in range(features):
+    for column in paced(features):
         read_column(columns, bits, column, sizes, sample, sorter)
         score_sample(sample, basis, degree, profile)
         reset(bins, profile)
         freedom, most = stratum_sizes(sample.sizes, bins.totals), 0.0
         for j in range(degree):
-            forms[0, j], forms[1, j] = between_groups(profile, sample.sizes, bins.totals, j, work)
+            forms[0, j], forms[1, j] = between_groups(profile, sample.sizes, bins.totals, j, cells)
             out.components[column, j] = np.sqrt(forms[0, j] / max(freedom, 1.0))
         out.log_pvalues[column], usable = all_groups(bins, profile, sample, forms, freedom, table)
         if usable == 1 and strata == 1 and freedom == complete:

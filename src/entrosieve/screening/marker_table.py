@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..compute.arrays import Array
+from ..compute.names import aligned
 from ..compute.result import read_only
 from ..scores.words import words_for
 from .findings import Findings
@@ -37,6 +38,7 @@ class Markers(Findings):
     expressing: Array
     expressing_others: Array
     labels: Array
+    samples: Any
     source: Mapping[str, Any]
 
     @cached_property
@@ -117,7 +119,10 @@ class Markers(Findings):
             self.labels
         ):
             column = f"{key}_groups"
-            adata.obs[column] = pd.Categorical(self.labels)
+            labels = self.labels if self.samples is None else pd.Series(self.labels, self.samples)
+            adata.obs[column] = pd.Categorical(
+                aligned(labels, adata.obs_names, "the markers' labels", "this AnnData")
+            )
         fields = {
             "scores": self.z,
             "pvals": self.pvalue,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..compute.arrays import Array
+from ..compute.progress import waiting
 from ..scores.null.combination import combination
 from ..scores.orthonormal import checked_basis
 from .columns import Columns
@@ -19,6 +20,7 @@ LARGEST_LOG = 50.0
 PSEUDOCOUNT = 1e-9  # scanpy's
 
 
+@waiting("Finding markers")
 def markers(
     X: Any,
     groups: Any,
@@ -56,7 +58,7 @@ def markers(
     degree, basis = checked_basis(degree, "legendre")
     table = as_table(X, (groups, strata, replicates), layer, use_raw)
     cells = Study.of(table, groups, strata, "groups", normalize, n_jobs)
-    study = cells if replicates is None else cells.pseudobulk(table.labels(replicates))
+    study = cells if replicates is None else cells.pseudobulk(table.labels(replicates, "replicates"))
     scores, notes = study.scores_to_test(degree)
     names, sizes, nested = study.design.groups, study.design.sizes, combination(scores, 1)
     control = _position(reference, names)
@@ -118,6 +120,7 @@ def markers(
         labels=np.array([*map(str, names), None], object)[
             np.where(cells.design.cells < 0, -1, cells.design.cells % names.size)
         ],
+        samples=table.samples,
         source=source | {"use_raw": is_anndata(X) and uses_raw(X, layer, use_raw)},
     )
 

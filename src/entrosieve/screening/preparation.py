@@ -1,16 +1,17 @@
 """The usual steps before expression values are compared."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from ..compute.cluster import is_dask
-from .table import is_sparse, is_stored
+from ..compute.arrays import unmasked
+from ..compute.blocks import slices
+from ..compute.sparse import is_sparse
+from ..compute.stores import read_part
 
-
-def in_memory(X: Any) -> Any:
-    """Return a matrix that may be on disk or in Dask."""
-    return X.compute() if is_dask(X) else X[:] if is_stored(X) else X
+LEAST_GENES = 50
+SCANNED = 2**24  # values at a time
 
 
 def logarithms(tables: list[Any]) -> tuple[list[Any], str]:
@@ -40,15 +41,22 @@ def standardised(X: Any) -> Any:
 
 def holds_counts(X: Any) -> bool:
     """Say whether a table looks like raw counts of cells: many features, whole numbers, and zeros among them."""
-    part = in_memory(X[:2000])
-    values = part.data if is_sparse(part) else np.asarray(part)
-    values = values[values == values]
-    zeros = is_sparse(part) or (values == 0).any()
-    return bool(
-        X.shape[1] >= 50
-        and zeros
-        and values.size
-        and values.min() >= 0
-        and (values == np.round(values)).all()
-        and values.max() > 2
-    )
+    if X.shape[1] < LEAST_GENES:
+        return False
+    if is_sparse(X):
+        parts: Iterable[Any] = (X.data[part] for part in slices(X.nnz, SCANNED))
+    else:
+        # A CSC file is read as it lies.
+        across = getattr(X, "format", None) == "csc"
+        pieces = slices(X.shape[across], SCANNED // X.shape[not across])
+        parts = (read_part(X, (slice(None), piece) if across else piece) for piece in pieces)
+    zeros, largest = is_sparse(X), 0.0
+    for part in parts:
+        values = part.data if is_sparse(part) else unmasked(part)
+        if np.fmin.reduce(values, axis=None, initial=0) < 0 or (
+            values.dtype.kind == "f" and (np.floor(values) < values).any()
+        ):
+            return False
+        zeros = zeros or is_sparse(part) or bool((values == 0).any())
+        largest = max(largest, np.fmax.reduce(values, axis=None, initial=0))
+    return zeros and largest > 2

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..compute.progress import waiting
 from ..scores.null.combination import combination
 from ..scores.null.enumeration import make_exact
 from ..scores.orthonormal import checked_basis
@@ -16,6 +17,7 @@ from .table import as_table
 LEADING = 9  # features whose values a result keeps, for their comparison densities
 
 
+@waiting("Screening")
 def screen(
     X: Any,
     y: Any,
@@ -73,7 +75,7 @@ def screen(
     unlabelled = study.design.unlabelled
     tested, notes = study.scores_to_test(degree) if replicates is None else (degree, ())
     if replicates is not None:
-        study = study.pseudobulk(table.labels(replicates))
+        study = study.pseudobulk(table.labels(replicates, "replicates"))
     sizes, groups = study.design.sizes, study.design.groups
     nested = combination(tested, groups.size - 1)
     if groups.size == 2:

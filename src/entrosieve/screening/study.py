@@ -9,10 +9,11 @@ import numpy as np
 
 from ..compute.arrays import Array
 from ..compute.blocks import map_blocks, thread_count
+from ..compute.sparse import is_sparse
 from .bands import Bands, as_bands
 from .columns import Columns, column_blocks
 from .design import Design, encode
-from .table import Table, is_sparse
+from .table import Table
 from .tallies import depths, tally
 
 Work = Callable[[Columns], tuple[Array, ...]]
@@ -50,7 +51,9 @@ class Study:
         cls, table: Table, labels: Any, strata: Any, name: str, normalize: bool, n_jobs: int | None
     ) -> "Study":
         design, threads = (
-            Design.of(table.labels(labels), table.labels(strata), table.matrix.shape[0], name),
+            Design.of(
+                table.labels(labels, name), table.labels(strata, "strata"), table.matrix.shape[0], name
+            ),
             thread_count(n_jobs),
         )
         bands, depth = as_bands(table.matrix), None

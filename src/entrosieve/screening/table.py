@@ -1,28 +1,17 @@
 """Every container of samples by features, as a matrix with names."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from ..compute.arrays import Array, numbers
-from ..compute.cluster import is_dask
+from ..compute.arrays import Array, numbers, unmasked
 from ..compute.extras import require
+from ..compute.names import aligned, index_of_rows
+from ..compute.sparse import checked_sparse, is_sparse
+from ..compute.stores import is_stored
 
 MAX_SAMPLES = 2**31 - 1
-
-
-def is_sparse(matrix: Any) -> bool:
-    return hasattr(matrix, "tocsr")
-
-
-def is_stored(matrix: Any) -> bool:
-    """Say whether a matrix is Dask's, Zarr's, HDF5's or a backed sparse one of AnnData."""
-    return (
-        is_dask(matrix)
-        or type(matrix).__module__.split(".")[0] in ("zarr", "h5py")
-        or hasattr(matrix, "to_memory")
-    )
 
 
 def is_anndata(X: Any) -> bool:
@@ -36,21 +25,12 @@ class Table:
     matrix: Any
     features: Array
     annotations: Any = field(default_factory=dict)
+    samples: Any = None  # the pandas index that names them, if any does
 
-    def labels(self, labels: Any) -> Any:
+    def labels(self, labels: Any, name: str = "the labels") -> Any:
         """Return the annotation that a string names, or the labels given, in the samples' order if they name them."""
         if not isinstance(labels, str):
-            ours: Any = getattr(self.annotations, "index", None)
-            theirs: Any = getattr(labels, "index", None)
-            named = all(
-                getattr(index, "inferred_type", "") == "string" and index.is_unique
-                for index in (ours, theirs)
-            )
-            return (
-                labels.reindex(ours)
-                if named and len(ours) == len(theirs) and ours.isin(theirs).all()
-                else labels
-            )
+            return aligned(labels, self.samples, name, "X")
         if labels not in self.annotations:
             known = ", ".join(map(str, self.annotations)) or "none"
             raise ValueError(
@@ -79,7 +59,9 @@ def as_table(
         raise ValueError(f"the table is empty: it has {samples} samples and {features} features")
     if samples > MAX_SAMPLES:
         raise ValueError(f"{samples:,} samples is past the limit of {MAX_SAMPLES:,}")
-    return table
+    # Where X has no names of its own, the first labels that do give them to the others.
+    indices = map(index_of_rows, (table.annotations, *named))
+    return replace(table, samples=next((i for i in indices if i is not None and len(i) == samples), None))
 
 
 def _matrix(X: Any) -> Any:
@@ -88,7 +70,7 @@ def _matrix(X: Any) -> Any:
     if is_stored(X) and len(X.shape) == 2:
         return X
     if not is_sparse(X):
-        X = numbers(X, "X") if np.ma.is_masked(X) else np.asarray(X)
+        X = unmasked(X)
     if X.ndim != 2:
         raise ValueError(
             f"X must be (samples, features), but has shape {X.shape}: for one feature, use X[:, None]"
@@ -96,7 +78,7 @@ def _matrix(X: Any) -> Any:
     if X.dtype.kind == "c":
         raise ValueError("X is complex, so it has no order: pass its real part or its magnitude")
     if is_sparse(X):
-        return X if X.format in ("csr", "csc") else X.tocsc()
+        return X if checked_sparse(X).format in ("csr", "csc") else X.tocsc()
     return X if X.dtype.kind in "iufb" else numbers(X, "X")
 
 
@@ -137,6 +119,10 @@ def _from_frame(frame: Any, named: list[str]) -> Table:
         Table(None, np.empty(0), annotations).labels(name)
     if is_label.any():
         frame, textual = frame.loc[:, ~is_label], textual[~is_label]
+    if times := [k for k, kind in enumerate(frame.dtypes) if kind.kind in "mM"]:
+        frame = frame.copy(deep=False)
+        for k in times:
+            frame.isetitem(k, numbers(frame.iloc[:, k].values, "X"))
     for position in np.flatnonzero(textual):
         column = frame.iloc[:, position]
         words = column[pd.to_numeric(column, errors="coerce").isna() & column.notna()]

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compute.arrays import Array
-from ..compute.jit import entry
+from ..compute.jit import entry, paced
+from ..compute.lanes import add_at, at_least, each, highest, summed, where
+from ..compute.sources import leaf
+from ..compute.sparse import is_sparse
 from .columns import Columns
-from .table import is_sparse
 
 
 class Tallies(NamedTuple):
@@ -22,35 +24,49 @@ class Tallies(NamedTuple):
 
 def tally(columns: Columns, groups: int) -> Tallies:
     features = columns.starts.size - 1
-    sums, expressing, missing = np.zeros((3, features, groups))
+    sums, expressing, missing = np.empty((3, features, groups))
     out = Tallies(sums, expressing, missing, np.zeros(features), np.zeros(features, bool))
-    _tally(columns, out)
+    _tally(columns, bool(columns.cells.max(initial=0) >= groups), out)
     return out
 
 
 @entry
-def _tally(columns: Columns, out: Tallies) -> None:
+def _tally(columns: Columns, stratified: bool, out: Tallies) -> None:
     features, groups = out.sums.shape
-    for column in range(features):
+    for column in paced(features):
         first, stop = columns.starts[column], columns.starts[column + 1]
         values, cells = (
             columns.values[first:stop],
             columns.cells if columns.dense else columns.cells[first:stop],
         )
-        sums, expressing, largest, fractional = out.sums[column], out.expressing[column], 0.0, False
-        for i in range(values.size):
-            if cells[i] >= 0:
-                group = np.uint32(cells[i]) if cells[i] < groups else np.uint32(cells[i] % groups)
-                if np.isnan(values[i]):
-                    out.missing[column, group] += 1.0
-                else:
-                    sums[group] += values[i]
-                    expressing[group] += values[i] > 0.0
-                    largest, fractional = (
-                        max(largest, values[i]),
-                        fractional | (values[i] != np.floor(values[i])),
-                    )
-        out.largest[column], out.fractional[column] = largest, fractional
+        sums, expressing, missing = out.sums[column], out.expressing[column], out.missing[column]
+        sums[:] = expressing[:] = missing[:] = 0.0
+        largest, fractions, gaps = 0.0, 0, 0
+        for i in each(values.size):
+            labelled, absent, group = (
+                cells[i] >= 0,
+                np.isnan(values[i]),
+                _group_of(cells[i], groups, stratified),
+            )
+            value = where(labelled & ~absent, values[i], 0.0)
+            add_at(sums, group, value)
+            add_at(expressing, group, 1.0 * (value > 0.0))
+            largest = highest(largest, value)
+            fractions += summed(value != np.floor(value))
+            gaps += summed(absent)
+        for i in each(values.size if gaps else 0):
+            add_at(
+                missing,
+                _group_of(cells[i], groups, stratified),
+                1.0 * (np.isnan(values[i]) & (cells[i] >= 0)),
+            )
+        out.largest[column], out.fractional[column] = largest, fractions > 0
+
+
+@leaf
+def _group_of(cell: Any, groups: int, stratified: bool) -> Any:
+    known = np.uint32(at_least(cell, 0))
+    return np.uint32(known % np.uint32(groups)) if stratified else known
 
 
 def depths(matrix: Any) -> Array:

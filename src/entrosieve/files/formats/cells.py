@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...compute.extras import require
+from ...compute.sparse import checked_sparse
 from ..records import Samples
 from ..text import read_lines
 
@@ -47,7 +48,7 @@ def anndata_file(path: Path, layer: str | None, use_raw: bool | None, lazy: bool
             if lazy:
                 X = require("anndata.experimental", "anndata").read_elem_lazy(stored)
             elif np.prod((stored if hasattr(stored, "shape") else stored["data"]).shape) <= IN_MEMORY:
-                X = io.read_elem(stored)
+                X = checked_sparse(io.read_elem(stored), key)
             else:
                 X = stored if hasattr(stored, "shape") else io.sparse_dataset(stored)
             features, annotations = (
@@ -55,7 +56,7 @@ def anndata_file(path: Path, layer: str | None, use_raw: bool | None, lazy: bool
                 io.read_elem(store["obs"]),
             )
     except (*DAMAGE, AttributeError) as error:
-        raise ValueError(f"this is not a whole AnnData file ({error})") from None
+        raise ValueError(f"this is damaged, or not a whole AnnData file ({error})") from None
     if not isinstance(annotations, pd.DataFrame):
         raise ValueError("this file is from before anndata 0.7: open it with anndata and save it again")
     return Samples("AnnData", X, np.array(features.index), annotations, notes=(f"values from {key}",))
@@ -64,12 +65,11 @@ def anndata_file(path: Path, layer: str | None, use_raw: bool | None, lazy: bool
 def _genes_only(matrix: object, names: np.ndarray, kinds: np.ndarray, barcodes: list[str]) -> Samples:
     from scipy import sparse
 
-    X, genes = sparse.csr_array(matrix), kinds == "Gene Expression"
+    X, genes = sparse.csr_array(checked_sparse(matrix, "the matrix")), kinds == "Gene Expression"
     if X.shape != (len(barcodes), names.size):
         raise ValueError(
             f"the matrix is {X.shape[1]:,} x {X.shape[0]:,}, but there are {names.size:,} features and {len(barcodes):,} barcodes"
         )
-    X.check_format()
     annotations = pd.DataFrame(index=barcodes)
     if genes.all() or not genes.any():
         return Samples("10x Genomics", X, names, annotations)

@@ -1,5 +1,8 @@
 """GCT and CLS, and GEO series matrices."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -11,9 +14,8 @@ from ..tables import read_sheet
 
 def _transposed(request: Request, rows: list[int], text_columns: int, title: str) -> Samples:
     """Read a header and rows of features, whose first columns describe them."""
-    kept = set(rows)
     text = request.text(rows[0], rows[-1] + 1)
-    text.lines[:] = [line if row in kept else "" for row, line in enumerate(text.lines)]
+    text = replace(text, lines=text.lines.without(np.setdiff1d(np.arange(len(text.lines)), rows)))
     sheet = read_sheet(text, leading=text_columns)
     if sheet.words.shape[1] > text_columns:
         raise ValueError(
@@ -45,7 +47,7 @@ def gct(request: Request) -> Samples | None:
     return table
 
 
-def read_cls(lines: list[str]) -> list[str]:
+def read_cls(lines: Sequence[str]) -> list[str]:
     """Return the labels of a CLS file. Numbers stand for the names of line 2, which words stand for as they appear."""
     rows = [line.split() for line in lines if line.strip()]
     if len(rows) < 3 or not rows[1][0].startswith("#") or not rows[0][0].isdecimal():

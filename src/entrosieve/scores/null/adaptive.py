@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from ...compute.arrays import Array
-from ...compute.jit import leaf
+from ...compute.lanes import each, sum_of_products
+from ...compute.sources import leaf
 from ..orthonormal import LEGENDRE
 from ..profile import Profile, Sample
-from ..statistics import covariance
+from ..statistics import variance_of
 from .bins import Bins, make_bins
 from .combination import Combination, combined
 from .presence import is_rare, presence_tail
@@ -36,7 +37,7 @@ def choose_group(
     for s in range(len(sizes)):
         bins.members[s] = sizes[s, group]
     for j in range(bins.z.size):
-        variance, fourth = covariance(profile, sizes, bins.totals, j, group, group), 0.0
+        variance, fourth = variance_of(profile, sizes, bins.totals, j, group), 0.0
         bins.z[j] = profile.sums[group, j] / math.sqrt(variance) if variance > 0.0 else 0.0
         for s in range(len(sizes)):
             share = sizes[s, group] / max(bins.totals[s], 1.0)
@@ -74,11 +75,11 @@ def _calibrated(bins: Bins, profile: Profile, scores: int, square: float, freedo
             * (bins.totals[s] - bins.members[s])
             / max(bins.totals[s] * (bins.totals[s] - 1.0), 1.0)
         )
-        for i in range(bins.starts[s], bins.starts[s + 1]):
+        for i in each(bins.starts[s], bins.starts[s + 1]):
             values[i] = 0.0
             for j in range(scores):
                 values[i] += bins.z[j] * bins.scores[j, i]
-            variance += pairs * bins.counts[i] * values[i] ** 2
+            variance += pairs * sum_of_products(bins.counts[i], values[i] ** 2)
     root = signed_root(
         bins.counts,
         values,

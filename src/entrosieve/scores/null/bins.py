@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute.arrays import Array
-from ...compute.jit import compiled, leaf
+from ...compute.lanes import each, highest, sum_of_products
 from ...compute.linalg import dot
+from ...compute.sources import compiled, leaf
 from ..profile import Profile
 
 MOST = 72  # bins in a stratum
@@ -64,8 +65,8 @@ def reset(bins: Bins, profile: Profile) -> None:
         counts = profile.counts[profile.starts[s] : profile.starts[s + 1]]
         for j in range(len(bins.scores)):
             scores, total = profile.scores[j, profile.starts[s] :], 0.0
-            for i in range(counts.size):
-                total += counts[i] * (scores[i] * scores[i]) ** 2
+            for i in each(counts.size):
+                total += sum_of_products(counts[i], (scores[i] * scores[i]) ** 2)
             bins.fourths[s, j] = total
 
 
@@ -80,8 +81,8 @@ def make_bins(bins: Bins, profile: Profile) -> None:
     for s in range(strata):
         counts = profile.counts[profile.starts[s] : profile.starts[s + 1]]
         largest = 0.0
-        for i in range(counts.size):
-            largest = max(largest, counts[i])
+        for i in each(counts.size):
+            largest = highest(largest, counts[i])
         others, passed, first = bins.totals[s] - largest + 1.0, 0.0, 0
         while first < counts.size:
             share = min(passed / others, 1.0)

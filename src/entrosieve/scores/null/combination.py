@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute.arrays import Array
-from ...compute.jit import leaf
+from ...compute.sources import leaf
 
 FIRST, SECOND = 0.7, 0.15  # weights of the first two sums; the others share what is left
 STEP, KNOTS, CELLS = 0.25, 25, 160

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from ...compute.arrays import Array
-from ...compute.jit import leaf
+from ...compute.sources import leaf
 from ..orthonormal import BASES
 from ..ranks import level_scores
 
@@ -37,18 +37,22 @@ def tie_pattern(counts: Array, sizes: Array) -> int:
 @lru_cache(maxsize=64)
 def _null(pattern: int, sizes: tuple[float, ...], basis: int) -> tuple[Array, Array]:
     """Return the first score's quadratic form under each labelling, ascending, and the probability from there on."""
-    room = np.array([sizes])
-    mode, samples = pattern & 255, room.sum()
+    members = np.array(sizes)
+    mode, samples = pattern & 255, members.sum()
     others = np.diff([0, *(bit for bit in range(MOST_ITEMS + 1) if pattern >> (bit + 8) & 1)])
     scores = level_scores(np.insert(others, mode, samples - others.sum()), 1, BASES[basis])[0]
-    sums, chance = room * scores[mode], np.ones(1)
-    for placed, step in enumerate(np.repeat(np.delete(scores, mode) - scores[mode], others)):
+    steps = np.repeat(np.delete(scores, mode) - scores[mode], others)
+    room, sums = members[None], members[None] * scores[mode]
+    chance, squares = np.ones(1), np.full(1, samples * scores[mode] ** 2)
+    for placed, step in enumerate(steps):
         state, group = np.nonzero(room)
         chance = chance[state] * room[state, group] / (samples - placed)
-        room, sums, each = room[state], sums[state], np.arange(state.size)
-        room[each, group] -= 1
-        sums[each, group] += step
-    forms = sums**2 @ (1 / np.array(sizes)) * (1 - 1 / samples)
+        squares = squares[state] + step * (2 * sums[state, group] + step) / members[group]
+        if placed + 1 < steps.size:  # the last table would have a row for each labelling, times the groups
+            room, sums, each = room[state], sums[state], np.arange(state.size)
+            room[each, group] -= 1
+            sums[each, group] += step
+    forms = squares * (1 - 1 / samples)
     order = np.argsort(forms)
     return forms[order], chance[order][::-1].cumsum()[::-1]
 

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from ...compute.arrays import Array
-from ...compute.jit import leaf
-from ...compute.linalg import add_scaled
+from ...compute.linalg import add_scaled, sum_of
+from ...compute.sources import leaf
 
 MOST_PRESENT, MOST_SHARE, MOST_GROUPS = 100, 0.15, 32
 CELLS = 128  # into which the observed statistic is divided
@@ -51,13 +51,8 @@ def presence_tail(members: Array, sizes: Array, samples: float, work: Array) -> 
             for used in range(present - k if g == sizes.size - 1 else 0, present - k + 1 if g else 1):
                 source, target = old[used * width :], new[(used + k) * width :]
                 add_scaled(target[step:limit], ways, source)
-                last, beyond = source[limit - step : limit + 1], 0.0
-                for i in range(last.size):
-                    beyond += last[i]
-                target[limit] += ways * beyond
+                target[limit] += ways * sum_of(source[limit - step : limit + 1])
             ways *= (sizes[g] - k) / (k + 1.0) * rate
         old, new = new, old
-    total = 0.0
-    for i in range(limit + 1):
-        total += old[present * width + i]
+    total = sum_of(old[present * width : present * width + limit + 1])
     return math.log(old[present * width + limit] / total) if old[present * width + limit] > 0.0 else np.inf

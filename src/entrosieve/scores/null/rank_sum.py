@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from ...compute.arrays import Array
-from ...compute.jit import leaf
+from ...compute.lanes import each, index_of, summed
 from ...compute.linalg import add_scaled, set_scaled
+from ...compute.sources import leaf
 from ..profile import Profile
 from .bins import DEPTH, NODES, Bins
 from .saddlepoint import signed_root
@@ -58,10 +59,10 @@ def counted(bins: Bins, profile: Profile, observed: float) -> float:
         )
         ways[width : width * (members + 1)] = 0.0
     beyond = total = 0.0
-    for doubled in range(width):
-        total += ways[doubled]
-        beyond += ways[doubled] * (abs(doubled - centre) > 2 * common * abs(observed) - 0.5)
-    return math.log(beyond / total)
+    for doubled in each(width):
+        total += summed(ways[doubled])
+        beyond += summed(ways[doubled] * (abs(index_of(doubled) - centre) > 2 * common * abs(observed) - 0.5))
+    return np.log(beyond / total)
 
 
 @leaf
@@ -115,7 +116,7 @@ def _upper_tail(bins: Bins, target: float) -> float:
     """
     size = bins.starts[1]
     values, ranges, nodes = bins.lines[1, :size], bins.lines[2, :size], bins.nodes
-    for i in range(size):
+    for i in each(size):
         bins.remainders[0, i] = bins.lines[0, i]
     _describe(bins.remainders[0, :size], values, ranges, bins.moments[0])
     nodes[0, 0], nodes[0, 1], nodes[0, 2], nodes[0, 3] = 0.0, bins.members[0], target, 1.0
@@ -136,7 +137,7 @@ def _upper_tail(bins: Bins, target: float) -> float:
         if wanted <= _extreme(counts, values, ranges, members, False)[0] + TOLERANCE:
             total += weight
             continue
-        deviation = math.sqrt(variance * members * (samples - members) / (samples - 1.0))
+        deviation = np.sqrt(variance * members * (samples - members) / (samples - 1.0))
         room = high + slack - members * mean
         smooth = wanted - 0.5 * span
         smooth = min(smooth - slack * max((smooth - members * mean) / room, 0.0) ** 2, high)
@@ -150,16 +151,16 @@ def _upper_tail(bins: Bins, target: float) -> float:
             z = signed_root(
                 counts, values, bins.starts, nodes[waiting, 1:2], smooth, span, STEEPEST, bins.tilts
             )
-            centre = counts[block] / (1.0 + math.exp(-bins.tilts[0, 0] - bins.tilts[4, 0] * values[block]))
+            centre = counts[block] / (1.0 + np.exp(-bins.tilts[0, 0] - bins.tilts[4, 0] * values[block]))
             visits += 1
         peel = matters and coarse and depth < DEPTH - 1 and abs(z) < 11.0 and visits < 60
         if peel and described == depth + 1:
-            for i in range(size):
-                bins.remainders[described, i] = counts[i] if i != block else 0.0
+            set_scaled(bins.remainders[described, :size], 1.0, counts)
+            bins.remainders[described, block] = 0.0
             _describe(bins.remainders[described, :size], values, ranges, bins.moments[described])
             described += 1
         tied, rest = counts[block], samples - counts[block]
-        scatter = math.sqrt(members * (samples - members) * tied * rest / (samples**2 * (samples - 1.0)))
+        scatter = np.sqrt(members * (samples - members) * tied * rest / (samples**2 * (samples - 1.0)))
         if peel and gap < 0.5 * deviation:  # the jumps may still be blurred by the other values
             jump = abs(values[block] - bins.moments[depth + 1, 1])
             peel = deviation**2 - (jump * scatter) ** 2 < (0.6 * jump) ** 2
@@ -189,7 +190,7 @@ def _upper_tail(bins: Bins, target: float) -> float:
             nodes[waiting, 2], nodes[waiting, 3] = wanted - k * values[block], weight
             weight *= (tied - k) * (members - k) / ((k + 1.0) * (rest - members + k + 1.0))
             waiting += 1
-    return math.log(total)
+    return np.log(total)
 
 
 @leaf
@@ -225,12 +226,12 @@ def two_sided(bins: Bins, observed: float) -> float:
     for side in range(2):
         mirrored = 0.0
         for s in range(strata):
-            for i in range(bins.starts[s], bins.starts[s + 1]):
-                opposite = bins.starts[s] + bins.starts[s + 1] - 1 - i
+            for i in each(bins.starts[s], bins.starts[s + 1]):
+                opposite = bins.starts[s] + bins.starts[s + 1] - 1 - index_of(i)
                 origin = opposite if side else i
                 bins.lines[0, i], bins.lines[2, i] = bins.counts[origin], bins.ranges[origin]
                 bins.lines[1, i] = -bins.scores[0, origin] if side else bins.scores[0, origin]
-                mirrored += abs(bins.counts[i] - bins.counts[opposite])
+                mirrored += summed(abs(bins.counts[i] - bins.counts[opposite]))
         tail = _upper_tail(bins, abs(observed)) if strata == 1 else _stratified_tail(bins, abs(observed))
         if mirrored == 0.0:
             return min(tail + math.log(2.0), 0.0)

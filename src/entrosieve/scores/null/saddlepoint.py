@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from ...compute.arrays import Array
-from ...compute.jit import leaf
+from ...compute.lanes import at_least, at_most, each, highest, sum_of_products, summed
+from ...compute.sources import leaf
 
 
 @leaf
@@ -33,11 +34,11 @@ def signed_root(
     entropy = log_spread = slope = move = promise = variance = reach = 0.0
     for s in range(members.size):
         total = 0.0
-        for i in range(starts[s], starts[s + 1]):
-            total += counts[i]
-            reach = max(reach, abs(values[i])) if counts[i] > 0 else reach
+        for i in each(starts[s], starts[s + 1]):
+            total += summed(counts[i])
+            reach = highest(reach, abs(values[i]) * (counts[i] > 0))
         share = members[s] / max(total, 1.0)
-        intercepts[s], moves[s] = math.log(share / (1.0 - share)), 0.0
+        intercepts[s], moves[s] = np.log(share / (1.0 - share)), 0.0
         if 0.0 < share < 1.0:
             entropy -= members[s] * math.log(share) + (total - members[s]) * math.log1p(-share)
             log_spread += math.log(total * share * (1.0 - share))
@@ -46,18 +47,17 @@ def signed_root(
         miss, variance, along, promised = target, 0.0, 0.0, 0.0
         for s in range(members.size):
             drawn = first = second = weight = 0.0
-            for i in range(starts[s], starts[s + 1] if abs(intercepts[s]) < np.inf else 0):
-                logit = intercepts[s] + slope * values[i]
-                small = math.exp(-abs(logit))
-                larger = 1.0 / (1.0 + small)
-                taken = counts[i] * (larger if logit > 0.0 else small * larger)
-                spread = counts[i] * small * larger * larger
-                drawn, miss = drawn + taken, miss - taken * values[i]
-                weight, first, second = (
-                    weight + spread,
-                    first + spread * values[i],
-                    second + spread * values[i] ** 2,
-                )
+            for i in each(starts[s], starts[s + 1] if abs(intercepts[s]) < np.inf else 0):
+                value = values[i]
+                odds_against = np.exp(at_most(-intercepts[s] - slope * value, 700.0))
+                chance = 1.0 / (1.0 + odds_against)
+                taken = counts[i] * chance
+                spread = taken * chance * odds_against
+                drawn += summed(taken)
+                miss -= sum_of_products(taken, value)
+                weight += summed(spread)
+                first += sum_of_products(spread, value)
+                second += sum_of_products(spread * value, value)
             if abs(intercepts[s]) < np.inf:
                 curvatures[s], means[s] = weight + 1e-12, first / (weight + 1e-12)
                 tilts[4, s] = members[s] - drawn
@@ -90,7 +90,7 @@ def signed_root(
         for s in range(members.size):
             moves[s] = tilts[4, s] / curvatures[s] - move * means[s] if abs(intercepts[s]) < np.inf else 0.0
             longest = max(longest, 0.5 * abs(moves[s]))
-        length = min(1.0, (3.0 + abs(slope) * reach) / longest)
+        length = min(1.0, (3.0 + abs(slope) * reach) / np.float64(longest))
         for s in range(members.size):
             moves[s] *= length
             intercepts[s] += moves[s]
@@ -102,9 +102,11 @@ def signed_root(
         if abs(intercepts[s]) < np.inf:
             square += 2.0 * intercepts[s] * members[s]
             log_ratio += math.log(max(curvatures[s], 0.16))
-            for i in range(starts[s], starts[s + 1]):
+            for i in each(starts[s], starts[s + 1]):
                 logit = intercepts[s] + slope * values[i]
-                square -= 2.0 * counts[i] * (max(logit, 0.0) + math.log1p(math.exp(-abs(logit))))
+                square -= 2.0 * sum_of_products(
+                    counts[i], at_least(logit, 0.0) + np.log1p(np.exp(-abs(logit)))
+                )
     tilts[4, 0] = slope
     root = math.sqrt(max(min(square, 2.0 * entropy), 1e-12))
     # At the edge of the sum's range the curvature vanishes, and the tail is one atom.

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...compute.jit import entry
-from ...compute.linalg import set_scaled
+from ...compute.linalg import set_scaled, sum_of
 from ..orthonormal import LEGENDRE
 from ..profile import new_profile, score_stratum
 from ..statistics import stratum_sizes
@@ -19,9 +19,7 @@ def pooled_test(counts: Array, levels: Array, table: Combination, z: Array) -> f
     profile, bins = new_profile(counts.size, 1, 2, z.size), new_bins(counts.size, 1, z.size)
     sizes, groups = np.empty((1, 2)), np.empty(levels.size, np.int32)
     groups[:] = 0
-    sizes[0, 0], sizes[0, 1] = levels.size, -levels.size
-    for level in range(counts.size):
-        sizes[0, 1] += counts[level]
+    sizes[0, 0], sizes[0, 1] = levels.size, sum_of(counts) - levels.size
     set_scaled(profile.counts[: counts.size], 1.0, counts)
     score_stratum(profile, 0, counts.size, -1, groups, levels, sizes[0], LEGENDRE, z.size)
     reset(bins, profile)

@@ -2,7 +2,7 @@
 
 import math
 
-from ...compute.jit import leaf
+from ...compute.sources import leaf
 
 
 @leaf

@@ -1,0 +1,1 @@
+"""Scripts that choose the tuned constants."""

@@ -1,0 +1,45 @@
+"""Small jobs that between them enter every loop, with each usual kind of array."""
+
+from itertools import product
+
+import numpy as np
+from scipy import sparse
+
+from ..densities.compare import compare
+from ..densities.density import density
+from ..densities.histogram import LARGE
+from ..inverse.invert import invert
+from ..kernels.nmr import t2
+from ..kernels.photons import lifetime
+from ..scores.learnt import learn, scores_of
+from ..scores.orthonormal import LEGENDRE
+from ..screening.markers import markers
+from ..screening.screen import screen
+
+
+def _curves() -> None:
+    time = np.arange(1.0, 2001)
+    fit = invert(t2(time), np.random.default_rng(0).normal(np.exp(-time / 50), 0.01))
+    fit.peaks()
+    fit.selection.summary()
+    lifetime(time, np.exp(-time))
+
+
+def _tables() -> None:
+    counts, groups = np.random.default_rng(0).poisson(1.0, (60, 5)), np.arange(60) % 3
+    screen(counts, groups)
+    markers(counts, groups, reference=0)
+    for index, value in product((np.int32, np.int64), (np.float32, np.float64)):
+        matrix = sparse.csr_array(counts.astype(value))
+        matrix.indices, matrix.indptr = matrix.indices.astype(index), matrix.indptr.astype(index)
+        markers(matrix, groups)
+    scores_of(learn(counts, 4, LEGENDRE), counts)
+
+
+def _samples() -> None:
+    values = np.random.default_rng(0).normal(size=LARGE)
+    compare(values[:50], values[50:100])
+    density(values)
+
+
+JOBS = _curves, _tables, _samples

@@ -1,0 +1,62 @@
+"""Marks for the functions that loops are made of. Each stays plain Python, and can also be compiled."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+INNER = {"no_cpython_wrapper": True}  # a wrapper for Python would double the wait
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """What Numba compiles in the place of a function."""
+
+    function: Callable[..., Any]
+    options: dict[str, bool] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return f"{self.function.__module__}.{self.function.__name__}"
+
+
+def marked(function: Function, source: Source) -> Function:
+    vars(function)["source"] = source
+    return function
+
+
+def compiled(function: Function) -> Function:
+    """Let compiled code call a function."""
+    return marked(function, Source(function, INNER))
+
+
+def leaf(function: Function) -> Function:
+    """Like ``compiled`` for code that neither makes nor returns an array, without the reference counts that slow short calls."""
+    return marked(function, Source(function, INNER | {"_nrt": False}))
+
+
+def interpreted_as(call: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Give the interpreter the NumPy call that a loop only stands in for."""
+    return lambda loop: marked(call, vars(loop)["source"])  # type: ignore[return-value]
+
+
+def compiled_as(builtin: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Give the compiler the built-in that does to one number what a function does to many."""
+    return lambda function: marked(function, Source(builtin))
+
+
+def callees(source: Source) -> dict[str, Source]:
+    """Return the marked functions that one calls, by the names that it knows them under."""
+    names = source.function.__code__.co_names if hasattr(source.function, "__code__") else ()
+    found = {name: getattr(source.function.__globals__.get(name), "source", None) for name in names}
+    return {name: callee for name, callee in found.items() if isinstance(callee, Source)}
+
+
+def code_size(source: Source) -> int:
+    """Return the instructions of a function and of all that it calls."""
+    reached, waiting = set(), [source]
+    while waiting:
+        if (next_one := waiting.pop()) not in reached and hasattr(next_one.function, "__code__"):
+            reached.add(next_one)
+            waiting += callees(next_one).values()
+    return sum(len(list(each.function.__code__.co_lines())) for each in reached)
