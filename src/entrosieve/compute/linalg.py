@@ -143,6 +143,14 @@ def cholesky(matrix: Array, size: int) -> bool:
     return True
 
 
+def _by_blas(lower: Array, x: Array, transposed: bool) -> None:
+    from scipy.linalg.blas import dtrsv
+
+    if x.size:
+        x[:] = dtrsv(lower[: x.size, : x.size].T, x, trans=not transposed)
+
+
+@interpreted_as(lambda lower, x: _by_blas(lower, x, transposed=False))
 @leaf
 def solve_lower(lower: Array, x: Array) -> None:
     """Overwrite ``x`` with the solution of ``lower @ y = x``."""
@@ -150,6 +158,7 @@ def solve_lower(lower: Array, x: Array) -> None:
         x[i] = (x[i] - dot(x[:i], lower[i])) / lower[i, i]
 
 
+@interpreted_as(lambda lower, x: _by_blas(lower, x, transposed=True))
 @leaf
 def solve_transposed(lower: Array, x: Array) -> None:
     """Overwrite ``x`` with the solution of ``lower.T @ y = x``."""

@@ -54,7 +54,7 @@ def new_fitter(matrix: Array, target: Array, sines: Sines, peaks: int) -> Fitter
     trial = Point(thetas[1], masses[1], np.empty((peaks, bins)), residuals[1])
     table = np.empty((len(sines.cosines[1]) + 1, max(len(sines.cosines[0]), bins)))
     squares = np.empty((size, size)), np.empty((size, size))
-    vectors = np.empty((4, max(size, rows, bins)))
+    vectors = np.empty((5, max(size, rows, bins)))
     return Fitter(
         matrix,
         target,
@@ -74,7 +74,7 @@ def new_fitter(matrix: Array, target: Array, sines: Sines, peaks: int) -> Fitter
 def cost_at(fitter: Fitter, model: Model, point: Point) -> float:
     """Bring ``point`` up to date with its parameters; return chi-square plus the prior's penalty."""
     theta = point.theta[: model.size]
-    distribution_of(model, fitter.sines, theta, point.mass, point.parts)
+    distribution_of(model, fitter.sines, theta, point.mass, point.parts, fitter.vectors[4])
     apply(fitter.matrix, point.mass, point.residual)
     for i in each(point.residual.size):
         point.residual[i] = fitter.target[i] - point.residual[i]

@@ -12,8 +12,8 @@ import numpy as np
 
 from ..compute.arrays import Array
 from ..compute.lanes import each, index_of
-from ..compute.linalg import add_scaled, apply, dot
-from ..compute.sources import leaf
+from ..compute.linalg import add_scaled, apply, combine, dot
+from ..compute.sources import interpreted_as, leaf
 
 MARGIN = 0.12  # of the grid, on each side, over which the sines fall to zero
 COARSEST, RATIO = 0.25, 1.7  # length scales, as shares of the grid
@@ -89,36 +89,43 @@ def set_peak(
 BLUR = 0.2  # variance, in bins, that lets the sharpest peak move smoothly between them
 
 
+@interpreted_as(
+    lambda out, mean, variance, top: np.multiply(
+        top, np.exp((np.arange(out.size) - mean) ** 2 / (-2 * variance)), out=out
+    )
+)
 @leaf
-def distribution_of(model: Model, sines: Sines, theta: Array, mass: Array, parts: Array) -> None:
+def _bell(out: Array, mean: float, variance: float, top: float) -> None:
+    """Fill in a Gaussian. Its neighbouring values differ by a factor that itself changes by a constant one."""
+    centre = int(min(max(mean + 0.5, 0.0), out.size - 1.0)) if mean == mean else 0
+    height, shrink = top * np.exp(-0.5 * (centre - mean) ** 2 / variance), np.exp(-1.0 / variance)
+    out[:] = 0.0
+    for side in range(-1, 2, 2):
+        value, i, factor = height, centre, np.exp(-(0.5 + side * (centre - mean)) / variance)
+        while 0 <= i < out.size and value > 1e-12 * height:
+            out[i] = value
+            value, factor, i = value * factor, factor * shrink, i + side
+
+
+@leaf
+def distribution_of(
+    model: Model, sines: Sines, theta: Array, mass: Array, parts: Array, scratch: Array
+) -> None:
     """Fill in the masses. ``parts`` keeps the amplitude, or each peak, for ``tangents_of``."""
     bins = mass.size
     if model.scale >= 0:
-        parts[0, :] = 0.0
-        for k in range(theta.size):
-            add_scaled(
-                parts[0], theta[k] * sines.spectra[model.scale, k] * np.sqrt(model.mass), sines.values[k]
-            )
+        for k in each(theta.size):
+            scratch[k] = theta[k] * sines.spectra[model.scale, k] * np.sqrt(model.mass)
+        combine(scratch[: theta.size], sines.values, parts[0])
         for i in each(bins):
             mass[i] = parts[0, i] ** 2
         return
     mass[:] = 0.0
     for k in range(model.size // 3):
         area, position, width = peak_of(model, theta, k, bins)
-        variance, peak = width**2 + BLUR, parts[k]
-        # Neighbouring values of a Gaussian differ by a factor that itself changes by a constant one.
-        centre = int(min(max(position + 0.5, 0.0), bins - 1.0)) if position == position else 0
-        height, shrink = np.exp(-0.5 * (centre - position) ** 2 / variance), np.exp(-1.0 / variance)
-        height *= area / np.sqrt(2.0 * math.pi * variance)
-        peak[:] = 0.0
-        for side in range(-1, 2, 2):
-            value, i = height, centre
-            factor = np.exp(-(0.5 + side * (centre - position)) / variance)
-            while 0 <= i < bins and value > 1e-12 * height:
-                peak[i] = value
-                value, factor, i = value * factor, factor * shrink, i + side
-        for i in each(bins):
-            mass[i] += peak[i]
+        variance = width**2 + BLUR
+        _bell(parts[k], position, variance, area / np.sqrt(2.0 * math.pi * variance))
+        add_scaled(mass, 1.0, parts[k])
 
 
 @leaf
