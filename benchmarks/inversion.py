@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize
 
 import entrosieve as es
-from entrosieve.inverse.peaks import basins
+from entrosieve.inverse.invert.peaks import basins
 
 from .decays import Tikhonov, decay, total_variation
 from .harness import RACE, SHARED, clock, duration, peak_bytes, race, seconds, table

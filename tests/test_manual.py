@@ -36,3 +36,18 @@ def test_examples(page, demo, tmp_path, monkeypatch):
         for line in code.splitlines():
             if language == "sh" and line.startswith("entrosieve "):
                 assert main(shlex.split(line)[1:]) == 0
+
+
+def test_the_kernel_that_the_manual_of_0_1_showed():
+    import numpy as np
+
+    import entrosieve as es
+    from entrosieve.kernels.base import Kernel, Scale, log_grid, measured_axis
+
+    axis, used = measured_axis(np.arange(1.0, 200), "time", None)
+    widths = log_grid(None, axis[used].min(), axis[used].max(), axis.size)
+    matrix = np.exp(-np.square(axis[:, None] / widths))
+    kernel = Kernel("gaussian", (matrix,), (Scale(axis, "time"),), (Scale(widths, "T2*", "", True),), used)
+    assert es.invert(kernel, np.exp(-np.square(axis / 30)), sigma=0.01).log_mean == pytest.approx(
+        30, rel=0.02
+    )

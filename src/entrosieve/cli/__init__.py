@@ -17,6 +17,7 @@ COMMANDS = (
     "invert",
     "select",
     "plan",
+    "kernels",
     "screen",
     "markers",
     "classify",

@@ -47,7 +47,7 @@ def compare(
     degree
         How many scores. By default the data decide.
     """
-    from ..densities.compare import compare
+    from ..densities.compare.method import compare
     from ..reports.samples import comparison_report
     from .table_inputs import column_of, read_table
 

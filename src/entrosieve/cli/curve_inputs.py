@@ -8,33 +8,17 @@ from typing import Any, cast
 
 import numpy as np
 
-from .. import kernels
 from ..compute.arrays import Array, positive
 from ..compute.progress import with_progress
 from ..files.read import read, read_matrix
 from ..files.records import Curve, Measurement
 from ..kernels.base import Kernel, as_kernel
+from ..kernels.registry import EXPERIMENTS, Setup
 from ..kernels.units import SECONDS, unit_of
 from ..reports.curves import Fitted, curves_report
 from ..reports.report import Report
 from .delivery import explain
 from .options import CurveOptions, Spelling
-
-NAMES = "t2", "t1", "diffusion", "dls", "lifetime", "drt", "t1-t2", "d-t2"
-OPTICS = "angle", "wavelength", "temperature", "viscosity", "refractive_index"
-
-HERTZ = {"Hz": 1.0, "kHz": 1e3, "MHz": 1e6, "mHz": 1e-3, "rad/s": 0.5 / np.pi}
-TESLAS_A_METRE = {"T/m": 1.0, "mT/m": 1e-3, "G/cm": 1e-2, "G/mm": 0.1, "T/cm": 100.0}
-
-
-def _factor(unit: str, known: dict[str, float]) -> float:
-    """Return what turns an axis into the first of the known units."""
-    matches = [name for name in known if name.lower() == unit.lower()]
-    if unit and not matches:
-        raise ValueError(
-            f"the axis' unit {unit!r} is not one of {', '.join(known)}: convert it, or correct it with --unit"
-        )
-    return known.get(unit) or known[matches[0]] if unit else 1.0
 
 
 def _response(path: Path, decay: Curve, options: CurveOptions) -> Array:
@@ -59,13 +43,13 @@ def kernel_name(options: CurveOptions, stated: str | None = None) -> str:
     if options.kernel is None:
         if stated is None:
             raise ValueError(
-                f"the file does not say which experiment it is: add --kernel with one of {', '.join(NAMES)}, or a matrix file"
+                f"the file does not say which experiment it is: add --kernel with one of {', '.join(EXPERIMENTS)}, or a matrix file"
             )
         return stated
     name = options.kernel.lower().replace("_", "-")
-    if name not in NAMES and not Path(options.kernel).is_file():
-        raise ValueError(f"--kernel {options.kernel} is neither a file nor one of {', '.join(NAMES)}")
-    return name if name in NAMES else "matrix"
+    if name not in EXPERIMENTS and not Path(options.kernel).is_file():
+        raise ValueError(f"--kernel {options.kernel} is neither a file nor one of {', '.join(EXPERIMENTS)}")
+    return name if name in EXPERIMENTS else "matrix"
 
 
 def read_curves(path: Path, options: CurveOptions, spelling: Spelling | None) -> Measurement:
@@ -83,56 +67,22 @@ def kernel_for(name: str, curve: Curve, options: CurveOptions, notes: list[str])
         if options.window or options.grid or options.bins:
             raise ValueError("--window, --grid and --bins do not apply to a matrix: cut the matrix instead")
         return as_kernel(read_matrix(Path(options.kernel or "")))
-    axis, unit = curve.axis, unit_of(options.unit or curve.unit)
+    unit, axes = (
+        unit_of(options.unit or curve.unit),
+        [a for a in (curve.axis, curve.second_axis) if a is not None],
+    )
     if options.channel and unit in SECONDS and not options.unit:
         raise ValueError(f"the axis is in {unit} already: leave out --channel")
-    if name == "lifetime" and (options.channel or axis is None):
-        axis = (np.arange(curve.data.size) if axis is None else axis) * positive(
-            options.channel or 1.0, "--channel"
-        )
-        unit = unit or ("" if options.channel else "channels")
-    if axis is None:
-        raise ValueError(f"the {name} kernel needs an axis, but the file has only one column of numbers")
-    if (curve.second_axis is None) == (name in ("t1-t2", "d-t2")):
-        raise ValueError(
-            f"the {name} kernel needs {'two axes' if curve.second_axis is None else 'one axis'}, from a file that has them"
-        )
     grid: Any = options.bins
     if options.grid:
-        low, high = (positive(end, "--grid") for end in options.grid)
-        grid = np.geomspace(
-            low,
-            high,
-            options.bins or (100 if curve.second_axis is None else 32),
-        )
-    common: dict[str, Any] = {"grid": grid, "window": options.window}
-    if curve.second_axis is not None:
-        common["grid"] = (grid if name == "t1-t2" else options.bins, grid)
-        return getattr(kernels, name.replace("-", "_"))(axis, curve.second_axis, unit=unit, **common)
-    if name == "drt":
-        return kernels.drt(axis * _factor(unit, HERTZ), **common)
-    if name == "diffusion" and options.pulses:
-        return kernels.diffusion(
-            gradient=axis * _factor(unit, TESLAS_A_METRE),
-            duration=options.pulses[0],
-            separation=options.pulses[1],
-            **common,
-        )
-    if name == "dls":
-        given = {key: value for key in OPTICS if (value := getattr(options, key)) is not None}
-        optics = dict(curve.settings) | given
-        if missing := [f"--{key.replace('_', '-')}" for key in OPTICS if key not in optics] + ["--unit"] * (
-            unit not in SECONDS
-        ):
-            if given:
-                raise ValueError(f"radii need all of the optics: add {', '.join(missing)}")
-            notes.append(f"Positions are decay times; for radii add {', '.join(missing)}.")
-        common |= {} if missing else optics
-    if name == "lifetime" and options.response:
-        common["response"] = _response(options.response, curve, options)
-    elif name == "lifetime":
-        notes.append("Only the tail is fitted; to fit the whole decay add --response FILE.")
-    return getattr(kernels, name)(axis, unit=unit, **common)
+        ends = tuple(positive(end, "--grid") for end in options.grid)
+        grid = np.geomspace(ends[0], ends[1], options.bins) if options.bins else ends
+    given = {option: value for option, value in vars(options).items() if value is not None}
+    if options.response:
+        given["response"] = _response(options.response, curve, options)
+    return EXPERIMENTS[name].kernel_for(
+        Setup(axes, curve.data.size, unit, curve.settings, given, grid, notes)
+    )
 
 
 def fit_files(

@@ -40,7 +40,7 @@ def density(
     discrete
         Whether the values are counts. By default, whole numbers that repeat are.
     """
-    from ..densities.density import density
+    from ..densities.density.method import density
     from ..reports.samples import density_report
     from .table_inputs import column_of, read_table
 

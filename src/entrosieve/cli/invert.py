@@ -37,7 +37,7 @@ def invert(
     cutoff
         Report the shares of the mass on each side of this position. May be repeated.
     """
-    from ..inverse.invert import invert
+    from ..inverse.invert.method import invert
     from .stack_inputs import fit_inputs
 
     job = partial(invert, baseline=BASELINES[baseline])

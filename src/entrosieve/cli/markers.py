@@ -32,7 +32,7 @@ def markers(
         The group to compare with. By default, all the rest.
     """
     from ..reports.samples import markers_report
-    from ..screening.markers import markers
+    from ..screening.markers.method import markers
     from .table_inputs import read_table, test_arguments
 
     test = test or TestOptions()

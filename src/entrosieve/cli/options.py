@@ -29,7 +29,7 @@ class Spelling:
 @dataclass
 class CurveOptions:
     kernel: str | None = None
-    """t2, t1, diffusion, dls, lifetime, drt, t1-t2, d-t2, or a file with a matrix. Not needed where the file says."""
+    """One of those that entrosieve kernels lists, or a file with a matrix. Not needed where the file says."""
     columns: str | None = None
     """By name or number, axis first: "time,signal", or "1,2+3" for a real and an imaginary part."""
     unit: str | None = None

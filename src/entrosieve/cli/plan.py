@@ -38,8 +38,8 @@ def plan(
     import numpy as np
 
     from ..files.records import Curve
-    from ..inverse.invert import invert
-    from ..inverse.plan import plan
+    from ..inverse.invert.method import invert
+    from ..inverse.planning.plan import plan
     from ..reports.curves import plan_report
     from .curve_inputs import kernel_for, kernel_name, read_curves
 

@@ -32,7 +32,7 @@ def screen(
         The family of scores.
     """
     from ..reports.samples import screening_report
-    from ..screening.screen import screen
+    from ..screening.screen.method import screen
     from .table_inputs import read_table, test_arguments
 
     test = test or TestOptions()

@@ -43,7 +43,7 @@ def select(
     baseline
         Fit a constant offset. By default, no.
     """
-    from ..inverse.select import select
+    from ..inverse.select.method import select
     from .stack_inputs import fit_inputs
 
     job = partial(select, q=q, signed=signed, size=size, tolerance=tolerance, baseline=BASELINES[baseline])

@@ -11,7 +11,7 @@ from ..files.formats.arrays import load_arrays
 from ..files.read import read_matrix
 from ..files.records import Curve
 from ..files.request import naming
-from ..files.text import suffix
+from ..files.text.decoding import suffix
 from ..reports.maps import maps_report
 from ..reports.report import Report
 from .curve_inputs import fit_files, kernel_for, kernel_name

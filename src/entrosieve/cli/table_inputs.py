@@ -13,11 +13,11 @@ from ..compute.arrays import Array
 from ..compute.cluster import is_dask
 from ..compute.extras import require
 from ..compute.stores import in_memory
-from ..files.labels import resolve
 from ..files.read import read
 from ..files.records import Samples
-from ..files.tables import position_of
-from ..screening.preparation import holds_counts, logarithms, standardised
+from ..files.tables.labels import resolve
+from ..files.tables.sheet import position_of
+from ..screening.matrices.preparation import holds_counts, logarithms, standardised
 from .options import Spelling, TableOptions, TestOptions
 
 

@@ -5,16 +5,16 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 
-from ..densities.compare import compare
-from ..densities.density import density
-from ..densities.histogram import LARGE
-from ..inverse.invert import invert
+from ..densities.compare.method import compare
+from ..densities.density.histogram import LARGE
+from ..densities.density.method import density
+from ..inverse.invert.method import invert
 from ..kernels.nmr import t2
 from ..kernels.photons import lifetime
 from ..scores.learnt import learn, scores_of
 from ..scores.orthonormal import LEGENDRE
-from ..screening.markers import markers
-from ..screening.screen import screen
+from ..screening.markers.method import markers
+from ..screening.screen.method import screen
 
 
 def _curves() -> None:

@@ -6,19 +6,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .stores import in_memory
+
 Array = NDArray[Any]
 
 
+def _gathered(values: Any) -> Array:
+    """Return an array, masked or not, from pieces that may have masks."""
+    if isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values)):
+        return np.ma.array(values)
+    return np.asanyarray(values)
+
+
 def numbers(values: Any, name: str, *, allow_complex: bool = False) -> Array:
-    """Return ``values`` in double precision, with masked entries and NaT as NaN."""
+    """Return ``values`` in double precision, with masked entries, NA and NaT as NaN."""
+    values = in_memory(values)
     try:
-        # A Dask array, or a list, may be made of masked arrays.
-        values = values.compute() if hasattr(values, "to_delayed") else values
-        if isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values)):
-            values = np.ma.array(values)
-        array = np.asarray(values)
-        if array.dtype == object and hasattr(values, "isna"):  # pandas' NA and NaT
-            array = np.where(values.isna(), np.nan, array)
+        array = np.asarray(values := _gathered(values))
+        if array.dtype == object:
+            import pandas as pd
+
+            array = np.where(pd.isna(array), np.nan, array)
         if array.dtype.kind in "mM":
             array = np.where(np.isnat(array), np.nan, array.astype(float))
         array = array.astype(complex if array.dtype.kind == "c" else float, copy=False)
@@ -26,14 +34,16 @@ def numbers(values: Any, name: str, *, allow_complex: bool = False) -> Array:
         raise ValueError(f"{name} must be an array of numbers: {error}") from None
     if array.dtype.kind == "c" and not allow_complex:
         raise ValueError(f"{name} is complex: pass its real part, or use a kernel that takes complex data")
-    if isinstance(values, np.ma.MaskedArray):
-        array = np.where(np.ma.getmaskarray(values), np.nan, array)
-    return array
+    return (
+        np.where(np.ma.getmaskarray(values), np.nan, array)
+        if isinstance(values, np.ma.MaskedArray)
+        else array
+    )
 
 
 def unmasked(values: Any) -> Array:
     """Return an array of its own type or, if any entry is masked, with NaN there."""
-    array = np.asanyarray(values.compute() if hasattr(values, "to_delayed") else values)
+    array = _gathered(in_memory(values))
     return numbers(array, "the array", allow_complex=True) if np.ma.is_masked(array) else np.asarray(array)
 
 

@@ -6,7 +6,6 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any
 
-from .blocks import slices
 from .damage import reading_store
 from .progress import with_progress
 
@@ -19,7 +18,7 @@ def is_dask(array: Any) -> bool:
 
 def computed(tasks: Sequence[Any], wave: int, title: str) -> Iterator[Any]:
     """Yield the values of lazy tasks in order, computing ``wave`` at a time on the user's scheduler."""
-    values = (value for part in slices(len(tasks), wave) for value in _values(tasks[part]))
+    values = (value for k in range(0, len(tasks), wave) for value in _values(tasks[k : k + wave]))
     return with_progress(values, len(tasks), title)
 
 

@@ -5,7 +5,7 @@ import pickle
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
-from types import FunctionType
+from types import CellType, FunctionType
 from typing import Any
 
 import numba
@@ -70,7 +70,10 @@ def _dispatcher(source: Source) -> Any:
     if not isinstance(function, FunctionType):  # Numba knows the built-in
         return function
     scope = function.__globals__ | {name: _dispatcher(callee) for name, callee in callees(source).items()}
-    dispatcher = numba.njit(FunctionType(function.__code__, scope), **OPTIONS, **source.options)
+    closure = tuple(CellType(scope[name]) for name in function.__code__.co_freevars)
+    dispatcher = numba.njit(
+        FunctionType(function.__code__, scope, closure=closure), **OPTIONS, **source.options
+    )
     typed = dispatcher.get_call_template
     # Numba would otherwise compile a callee again for each constant that it is passed.
     dispatcher.get_call_template = lambda args, keywords: typed([*map(numba.types.unliteral, args)], keywords)

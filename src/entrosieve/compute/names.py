@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 
 def index_of_rows(values: Any) -> Any:
     """Return the index of a pandas series or frame, and None for anything else."""
@@ -10,8 +12,8 @@ def index_of_rows(values: Any) -> Any:
 
 def _is_default(index: Any) -> bool:
     """Say whether an index only counts the rows, as that of pandas or AnnData does when given no names."""
-    if index.dtype.kind in "iu":
-        return index.equals(type(index)(range(len(index))))
+    if index.dtype.kind in "iuf":
+        return bool((index == np.arange(len(index))).all())
     return all(name == str(k) for k, name in enumerate(index))
 
 
@@ -22,12 +24,19 @@ def aligned(values: Any, index: Any, name: str, owner: str) -> Any:
         return values
     by_position = f"or pass {name}.to_numpy() to take it in order"
     unnamed = len(own) == len(index) and (_is_default(own) or _is_default(index))
-    if own.inferred_type != index.inferred_type:  # AnnData spells numbers as text
+    if (own.dtype.kind in "iuf") != (index.dtype.kind in "iuf"):  # AnnData spells numbers as text
         own, index = own.map(str), index.map(str)
     if own.equals(index):
         return values
     if unnamed:
-        if own.is_unique and index.is_unique and own.isin(index).all():
+        # Row numbers out of order, from 0 or from 1, are those of a table that was shuffled.
+        other = index if _is_default(own) else own
+        from_one = (
+            other.dtype.kind in "iuf"
+            and not other.is_monotonic_increasing
+            and _is_default(other.sort_values() - 1)
+        )
+        if from_one or (own.is_unique and index.is_unique and own.isin(index).all()):
             raise ValueError(
                 f"{name} and {owner} number their rows alike but in another order, so it is not clear which rows "
                 f"belong together: give both the same index with .loc, {by_position}"
@@ -45,3 +54,11 @@ def aligned(values: Any, index: Any, name: str, owner: str) -> Any:
             f"{index[places < 0].tolist()[0]!r}: give both the same names, {by_position}"
         )
     return values.iloc[places]
+
+
+def aligned_to(values: Any, sides: list[Any], name: str, owner: str) -> Any:
+    """Like ``aligned``, with an index for the rows and one for any columns."""
+    if index_of_rows(values) is None:
+        return values
+    values = aligned(values, sides[0], name, owner)
+    return values if values.ndim == 1 else aligned(values.T, sides[-1], name, owner).T

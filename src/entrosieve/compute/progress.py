@@ -68,6 +68,7 @@ class _Display:
             }
             self.bar = Progress(*columns, console=Console(stderr=True), transient=True, **quiet)
             self.bar.start()
+            self.bar.console.show_cursor(True)  # a signal may end the process before the bar does
         for task in self.bar.task_ids:
             self.bar.remove_task(task)
         self.bar.add_task(f"{wait.title} ({now - wait.since:.0f} s)", total=wait.total, completed=wait.done)

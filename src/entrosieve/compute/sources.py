@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from types import FunctionType
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -47,8 +48,14 @@ def compiled_as(builtin: Callable[..., Any]) -> Callable[[Function], Function]:
 
 def callees(source: Source) -> dict[str, Source]:
     """Return the marked functions that one calls, by the names that it knows them under."""
-    names = source.function.__code__.co_names if hasattr(source.function, "__code__") else ()
-    found = {name: getattr(source.function.__globals__.get(name), "source", None) for name in names}
+    if not isinstance(function := source.function, FunctionType):
+        return {}
+    seen = {name: function.__globals__.get(name) for name in function.__code__.co_names}
+    seen |= {
+        name: cell.cell_contents
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    }
+    found = {name: getattr(value, "source", None) for name, value in seen.items()}
     return {name: callee for name, callee in found.items() if isinstance(callee, Source)}
 
 

@@ -4,8 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array
-
 
 def is_sparse(matrix: Any) -> bool:
     return hasattr(matrix, "tocsr")
@@ -32,7 +30,7 @@ def checked_sparse(matrix: Any, name: str = "X") -> Any:
     return matrix
 
 
-def check_pointers(pointers: Array, lines: int, values: int, name: str) -> None:
+def check_pointers(pointers: np.ndarray, lines: int, values: int, name: str) -> None:
     if (
         pointers.shape != (lines + 1,)
         or pointers[0] != 0
@@ -42,7 +40,7 @@ def check_pointers(pointers: Array, lines: int, values: int, name: str) -> None:
         raise _damaged(name, f"indptr must be {lines + 1:,} numbers that rise from 0 to at most {values:,}")
 
 
-def _check_indices(indices: Array, length: int, side: str, name: str) -> None:
+def _check_indices(indices: np.ndarray, length: int, side: str, name: str) -> None:
     if indices.dtype.kind not in "iu":
         raise _damaged(name, f"its {side} indices are not whole numbers")
     # Without a sign, a negative index is a huge one, so one pass finds both faults.

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from .cluster import computed, is_dask
 from .damage import reading_store
 from .sparse import checked_sparse
@@ -9,10 +11,10 @@ from .sparse import checked_sparse
 
 def is_stored(matrix: Any) -> bool:
     """Say whether a matrix is Dask's, Zarr's, HDF5's or a backed sparse one of AnnData."""
-    return (
+    return type(matrix) is not np.ndarray and (
         is_dask(matrix)
         or type(matrix).__module__.split(".")[0] in ("zarr", "h5py")
-        or hasattr(matrix, "to_memory")
+        or (hasattr(matrix, "to_memory") and not hasattr(matrix, "obs"))
     )
 
 

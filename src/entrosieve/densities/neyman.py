@@ -11,9 +11,10 @@ from ..compute.arrays import Array
 from ..entropy.dual import solve_dual
 from ..entropy.family import SHANNON
 from ..scores.orthonormal import legendre
+from ..tuned import DEGREE_COST, TILT_SPREAD
 
 
-class Tilt(NamedTuple):
+class Exponential(NamedTuple):
     """``d = exp(multipliers @ scores - log_partition)``. The Hessian's first row and column are the constant's."""
 
     multipliers: Array
@@ -30,7 +31,9 @@ def quadrature(degree: int, nodes: int) -> tuple[Array, Array]:
     return np.ascontiguousarray(legendre((x + 1) / 2, degree).T), weights / 2
 
 
-def tilts(scores: Array, prior: Array, means: Array, ridge: Array, degrees: Iterable[int]) -> Iterator[Tilt]:
+def tilts(
+    scores: Array, prior: Array, means: Array, ridge: Array, degrees: Iterable[int]
+) -> Iterator[Exponential]:
     """Yield the maximum-entropy tilt of ``prior`` that gives the first scores these means, for rising degrees."""
     features = np.vstack([np.ones(prior.size), scores])
     targets, ridges, found = np.r_[1.0, means], np.r_[0.0, ridge], np.zeros(len(features))
@@ -48,18 +51,16 @@ def tilts(scores: Array, prior: Array, means: Array, ridge: Array, degrees: Iter
             hessian,
             np.empty(0),
         )
-        yield Tilt(found[1:size].copy(), -float(found[0]), hessian, mass, violation < 1e-7)
+        yield Exponential(found[1:size].copy(), -float(found[0]), hessian, mass, violation < 1e-7)
 
 
 LADDER = 1, 2, 3, 4, 6, 8, 11, 16, 23, 32
-SPREAD = 0.35  # of the first multiplier's prior; the j-th has this over the root of j
-DEGREE_COST = 0.1  # in log evidence, for each rung of the ladder
 GIVE_UP = 8.0
 
 
-def weighed_tilts(scores: Array, prior: Array, means: Array, size: float) -> list[tuple[float, Tilt]]:
+def weighed_tilts(scores: Array, prior: Array, means: Array, size: float) -> list[tuple[float, Exponential]]:
     """Return tilts of rising degree for a sample of this size, each with its log evidence over no tilt."""
-    ridge = np.arange(1, means.size + 1) / (SPREAD**2 * size)
+    ridge = np.arange(1, means.size + 1) / (TILT_SPREAD**2 * size)
     degrees = sorted({min(degree, means.size) for degree in LADDER} - {0})
     # With orthonormal scores the evidence is nearly a sum over them, which shows how far it pays to go.
     rough = (0.5 * size * means**2 / (1 + ridge) - 0.5 * np.log1p(1 / ridge)).cumsum()

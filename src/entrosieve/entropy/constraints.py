@@ -62,8 +62,8 @@ class Constraints(NamedTuple):
                 )
         if self._can_hold(blamed):
             return ValueError(
-                "no multipliers reach the targets within double precision: they lie at the edge of what is possible, "
-                "or the support is far wider than the distribution. Relax them, or narrow it"
+                "the targets are possible, but no multipliers were found that reach them within double precision: "
+                "move them from the edge of what is possible, narrow the support, or raise q"
             )
         for k in range(len(names)):
             if not self._can_hold(others := [i for i in blamed if i != k]):
@@ -96,14 +96,14 @@ def _orthonormalising(rows: Array, weights: Array) -> Array:
 
 def _polished(rows: Array, prior: Array, power: float, found: Array, mass: Array) -> Array:
     """Take a last step on the masses themselves, if it is short: a multiplier's last digit is too coarse for a far state."""
-    blur, slope = ROUNDING * np.abs(found) @ np.abs(rows), np.empty(prior.size)
+    blur, (blurred, slope) = ROUNDING * np.abs(found) @ np.abs(rows), np.empty((2, prior.size))
     with np.errstate(all="ignore"):
-        masses(found @ rows + blur * (0 < power < SHANNON), power, np.empty(prior.size), slope)
+        masses(found @ rows + blur * (0 < power < SHANNON), power, blurred, slope)
     if not np.isfinite(slope := slope * prior).all():
         return mass
     whitening = _orthonormalising(rows, slope + 1e-300)
     change = slope * (whitening @ ((np.arange(len(rows)) == 0) - rows @ mass) @ (whitening @ rows))
-    is_short = (np.abs(change) <= LINEAR * mass + 2 * blur * slope).all()
+    is_short = (np.abs(change) <= LINEAR * mass + 2 * np.maximum(blur * slope, blurred * prior - mass)).all()
     return np.maximum(mass + change, 0) if is_short else mass
 
 

@@ -1,5 +1,7 @@
 """The one solver for maximum entropy under linear constraints."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..compute.arrays import Array
@@ -8,18 +10,22 @@ from ..compute.lanes import each, sum_of_products, summed
 from ..compute.linalg import (
     add_scaled,
     apply,
-    cholesky,
     combine,
     dot,
     products,
     set_scaled,
-    solve_lower,
-    solve_transposed,
 )
+from ..compute.newton import factor_damped, newton_step
 from ..compute.sources import leaf
 from .family import LOG, SHANNON, masses
 
 MAX_STEPS = 300
+
+
+class States(NamedTuple):
+    v: Array
+    mass: Array
+    slope: Array
 
 
 @leaf
@@ -31,10 +37,10 @@ def _dual(
     ridge: Array,
     multipliers: Array,
     offset: Array,
-    work: Array,
+    work: States,
 ) -> float:
-    """Return the dual objective, and leave v, the masses and their slopes in ``work``."""
-    v, mass, slope = work[0], work[1], work[2]
+    """Return the dual objective, and bring ``work`` up to date."""
+    v, mass, slope = work
     combine(multipliers, features, v)
     add_scaled(v[: offset.size], 1.0, offset)
     masses(v, power, mass, slope)
@@ -70,7 +76,8 @@ def solve_dual(
     fixes the total. Fills in ``hessian``, and returns the largest violation left. ``offset`` may be empty.
     """
     size, states = features.shape
-    work, weighted, factor = np.empty((3, states)), np.empty((size, states)), np.empty((size, size))
+    work = States(np.empty(states), np.empty(states), np.empty(states))
+    weighted, factor = np.empty((size, states)), np.empty((size, size))
     gradient, step, trial = np.empty(size), np.empty(size), np.empty(size)
     value, damping, violation = (
         _dual(features, targets, prior, power, ridge, multipliers, offset, work),
@@ -78,14 +85,14 @@ def solve_dual(
         np.inf,
     )
     for _ in range(MAX_STEPS):
-        set_scaled(mass, 1.0, work[1])
+        set_scaled(mass, 1.0, work.mass)
         apply(features, mass, gradient)
         violation = largest = 0.0
         for k in range(size):
             gradient[k] = targets[k] - gradient[k] - ridge[k] * multipliers[k]
             violation = max(violation, abs(gradient[k]))
             for i in each(states):
-                weighted[k, i] = features[k, i] * work[2, i]
+                weighted[k, i] = features[k, i] * work.slope[i]
         products(weighted, features, hessian, True)
         for k in range(size):
             hessian[k, k] += ridge[k]
@@ -96,14 +103,9 @@ def solve_dual(
             break
         moved = False
         while damping < 1e10 and not moved:
-            for k in range(size):
-                set_scaled(factor[k, :k], 1.0, hessian[k])
-                factor[k, k] = hessian[k, k] + damping * (hessian[k, k] + 1e-6 * largest + 1e-12)
-            if cholesky(factor, size):
+            if factor_damped(hessian, size, 1.0 + damping, damping * (1e-6 * largest + 1e-12), factor):
                 set_scaled(step, 1.0, gradient)
-                solve_lower(factor, step)
-                promise, length = dot(step, step), 1.0
-                solve_transposed(factor, step)
+                promise, length = newton_step(factor, step), 1.0
                 # So close to the optimum the objective no longer resolves a step, but the gradient does.
                 rounding = 1e-14 * (abs(value) + abs(dot(multipliers, targets)) + 1.0)
                 if promise < 1e-10 * rounding:

@@ -121,6 +121,13 @@ def _constraints(features: Any, targets: Any) -> tuple[Array, Array, list[str], 
     ):
         features = features.T
     names, states = [], index_of_rows(features)
+    if isinstance(features, list | tuple):
+        states = next((index for index in map(index_of_rows, features) if index is not None), None)
+        features = (
+            features
+            if states is None
+            else [aligned(row, states, "a feature", "the others") for row in features]
+        )
     if isinstance(features, Mapping) or hasattr(features, "columns"):
         names = list(getattr(features, "columns", features))
         if len(set(names)) < len(names):

@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from ..compute.arrays import Array, whole
 from ..compute.blocks import map_blocks
-from ..screening.design import Design
+from ..screening.designs.groups import Groups
 from .classifier import ComparisonClassifier
 
 
@@ -42,9 +42,9 @@ def prediction_table(samples: Any, classes: Array, chances: Array) -> pd.DataFra
 
 def assess(X: Any, labels: Any, samples: Any, features: Array, folds: int, threads: int) -> Assessment:
     """Cross-validate, with everything learnt inside each fold. Samples without a label are left out."""
-    design = Design.of(labels, None, X.shape[0], "the label")
+    design = Groups.of(labels, None, X.shape[0], "the label")
     kept, sizes = np.flatnonzero(design.cells >= 0), design.sizes[0]
-    X, codes, names = X[kept], design.cells[kept], design.groups.astype(str)
+    X, codes, names = X[kept], design.cells[kept], design.names.astype(str)
     if sizes.min() < 2:
         raise ValueError(
             f"the group {names[sizes.argmin()]} has one sample, and cross-validation needs two of each: remove it"

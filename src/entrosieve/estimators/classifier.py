@@ -14,7 +14,7 @@ from ..compute.progress import waiting
 from ..scores.learnt import Knots, learn, scores_of
 from ..scores.orthonormal import checked_basis
 from ..scores.words import words_for
-from ..screening.screen import screen
+from ..screening.screen.method import screen
 from .logistic import fit_logistic
 from .validation import TableEstimator
 

@@ -6,11 +6,10 @@ import numpy as np
 from scipy import optimize, special
 
 from ..compute.arrays import Array
+from ..tuned import HIGHER_SCORES, SPARSE_SHARE
 
 FOLDS = 5
-SPARSE = 0.5
 MOST_TERMS = 600
-HIGHER = 0.7  # the weight of the evidence from scores after the first
 VARIANCES = 20.0, 400.0  # of the logits under the prior
 ENOUGH_HELD_OUT = 1000
 
@@ -31,7 +30,9 @@ def _priors(sums: Array, counts: Array, degree: int) -> tuple[Array, Array]:
     squares = (
         np.square(sums) @ (1 / np.maximum(counts, 1)) - np.square(sums @ np.ones(counts.size)) / counts.sum()
     )
-    evidence = (np.maximum(squares, 0).reshape(-1, degree) * np.r_[1, np.full(degree - 1, HIGHER)]).ravel()
+    evidence = (
+        np.maximum(squares, 0).reshape(-1, degree) * np.r_[1, np.full(degree - 1, HIGHER_SCORES)]
+    ).ravel()
     terms = np.argpartition(-evidence, min(MOST_TERMS, evidence.size) - 1)[:MOST_TERMS]
     terms = terms[np.argsort(-evidence[terms], kind="stable")]
     if evidence.size > MOST_TERMS:
@@ -39,7 +40,9 @@ def _priors(sums: Array, counts: Array, degree: int) -> tuple[Array, Array]:
         return terms, variances / variances.sum()
     # Among few features one may hold all the signal, so part of the prior follows the Bayes factors.
     alone = special.softmax(-0.5 * counts.sum() * np.log1p(-np.minimum(evidence[terms] / counts.sum(), 0.99)))
-    return terms, (1 - SPARSE) * (evidence[terms] + 1e-9) / (evidence + 1e-9).sum() + SPARSE * alone
+    return terms, (1 - SPARSE_SHARE) * (evidence[terms] + 1e-9) / (
+        evidence + 1e-9
+    ).sum() + SPARSE_SHARE * alone
 
 
 def _regress(design: Array, members: Array, variances: tuple[float, ...]) -> list[tuple[Array, Array]]:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..compute.arrays import Array, whole
 from ..compute.sparse import checked_sparse
-from ..screening.screen import screen
+from ..screening.screen.method import screen
 from .validation import TableEstimator
 
 

@@ -10,7 +10,8 @@ from sklearn.utils.validation import validate_data
 
 from ..compute.arrays import unmasked
 from ..compute.sparse import checked_sparse
-from ..screening.table import is_anndata
+from ..compute.stores import in_memory
+from ..screening.matrices.containers import is_anndata
 
 MISSING_LABELS = "y has missing labels: leave those samples out"
 
@@ -25,6 +26,7 @@ class TableEstimator(BaseEstimator):
             and np.any(pd.isna(np.asarray(y, object)))
         ):
             raise ValueError(MISSING_LABELS)
+        X = in_memory(X)
         X = unmasked(X) if np.ma.isMaskedArray(X) else checked_sparse(X)
         if np.ma.is_masked(y):
             raise ValueError(MISSING_LABELS)

@@ -26,36 +26,37 @@ class OutputFolder:
 
     def claim(self, *names: str) -> None:
         """Refuse now, before the work, if one of these files or folders could not be written in the end."""
-        self._refuse_others(names, self._earlier_run())
+        self._refuse_others(names, {name for name in self._earlier_run() if not self._is_input(name)})
 
     def publish(self) -> None:
         written = {name: _digest(self.draft / name) for name in _files_under(self.draft)}
-        names, earlier = [entry.name for entry in self.draft.iterdir()], self._earlier_run()
-        self._refuse_others(names, earlier)
+        listed = self._earlier_run()
+        kept = {name: digest for name, digest in listed.items() if self._is_input(name)}
+        self._refuse_others(os.listdir(self.draft), earlier := listed.keys() - kept)
         # In this order, even after a power cut the manifest lists every file of ours.
         with held():
             for name in earlier:
                 (self.path / name).unlink()
                 _remove_empty(self.path / folder for folder in Path(name).parents[:-1])
             with replacing(self.path / MANIFEST) as scratch:
-                scratch.write_text(json.dumps({"files": written}, indent=0), encoding="utf-8")
-            for name in names:
+                scratch.write_text(json.dumps({"files": kept | written}, indent=0), encoding="utf-8")
+            for name in written:
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                 (self.draft / name).replace(self.path / name)
 
-    def _earlier_run(self) -> set[str]:
+    def _earlier_run(self) -> dict[str, str]:
         try:
             listed = dict(json.loads((self.path / MANIFEST).read_bytes())["files"])
         except (FileNotFoundError, KeyError, TypeError, ValueError):
-            return set()
+            return {}
         # Only what a walk of the folder finds, so that no entry and no link can lead outside it.
         tops = {name.partition("/")[0] for name in listed} & set(os.listdir(self.path))
         return {
-            name
+            name: listed[name]
             for top in tops
             for name in _files_under(self.path, top)
             if name in listed
             and not (self.path / name).is_symlink()
-            and not self._is_input(name)
             and _digest(self.path / name) == listed[name]
         }
 
@@ -66,7 +67,9 @@ class OutputFolder:
     def _refuse_others(self, names: Iterable[str], earlier: set[str]) -> None:
         for top in names:
             files = _files_under(self.path, top)
-            if not os.path.lexists(self.path / top) or (files and earlier.issuperset(files)):
+            if not os.path.lexists(self.path / top) or (
+                earlier.issuperset(files) and (files or "." not in top)
+            ):
                 continue
             name = min(set(files) - earlier, default=top)
             what = "is an input" if self._is_input(name) else "is not as an earlier run left it"

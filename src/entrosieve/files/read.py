@@ -12,13 +12,14 @@ import numpy as np
 from ..compute.arrays import Array, numbers
 from ..compute.extras import require
 from ..compute.progress import waiting
-from .curves import curves_of
+from ..kernels.registry import is_map
+from .curves.measurement import curves_of
 from .formats import arrays, expression, impedance, nmr, optical
-from .labels import joined, oriented, read_labels, with_label
 from .records import Measurement, Samples
 from .request import Request, naming
-from .tables import read_sheet, sheet_of_frame
-from .text import WORKBOOKS, suffix
+from .tables.labels import joined, oriented, read_labels, with_label
+from .tables.sheet import read_sheet, sheet_of_frame
+from .text.decoding import WORKBOOKS, suffix
 
 Location = str | os.PathLike[str]
 # Each returns None for a file that is not of its format.
@@ -120,7 +121,7 @@ def _curves(request: Request, sure: bool) -> Measurement | None:
     for reader in CURVE_READERS:
         if found := reader(request):
             return found
-    if request.experiment in ("t1-t2", "d-t2"):
+    if is_map(request.experiment):
         return nmr.plain_map(request.block(), request.name)
     if not sure:
         if request.find(r"#1\.[23]|!Series_", within=5) is not None:
@@ -130,7 +131,7 @@ def _curves(request: Request, sure: bool) -> Measurement | None:
         except ValueError:  # the table's reader will say what is wrong
             return None
         steps = np.diff(block.values[:, 0][~np.isnan(block.values[:, 0])])
-        if any("is text" in note for note in block.notes) or not ((steps > 0).all() or (steps < 0).all()):
+        if block.textual or not ((steps > 0).all() or (steps < 0).all()):
             return None
     found = curves_of(request.block(), request.name, request.experiment, request.columns)
     return replace(found, format=_title(request.path))

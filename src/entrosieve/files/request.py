@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from .block import Block, numeric_block
-from .delimited import Delimited
-from .lines import Lines
-from .text import read_lines
+from .curves.block import Block, numeric_block
+from .text.decoding import read_lines
+from .text.dialect import Delimited
+from .text.lines import Lines
 
 SETTING = re.compile(r"\s*([A-Za-z][^=:\t]*?)\s*[=:]\s*(.*)")
 

@@ -1,6 +1,7 @@
 """What a selection and an inversion share: a distribution on a grid, and its fit to a curve."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,31 +9,60 @@ from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, finite
 from ..compute.result import Result
-from ..kernels.base import Kernel, Parameters, Scale, as_kernel, mean_of
+from ..kernels.base import Kernel, Scale, as_kernel
+from ..kernels.linear import Parameters, mean_of
 from .diagnosis import residual_warnings
-from .problem import Problem
+from .problem.curves import Problem
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
 
-def solution_fields(problem: Problem, curve: Array, mass: Array, first: int, noise: float) -> dict[str, Any]:
-    """Return the fields of a ``Solution`` from a solver's masses."""
-    kernel = problem.kernel
-    distribution, parameters = problem.estimate(mass, first)
-    sigma = problem.sigma(noise)[: kernel.shape[0]]
-    used = problem.compression.weights[: kernel.shape[0]] > 0
+def solution_fields(problem: Problem, masses: Array) -> dict[str, Any]:
+    """Return the fields of a ``Solution`` from a solver's masses for a single curve."""
+    kernel, compression = problem.kernel, problem.compression
+    distribution, parameters = problem.first_estimate(masses)
+    noise, fitted = problem.noise[0] * problem.frame.spread, kernel.predict(distribution, parameters)
+    sigma, used = noise[: kernel.shape[0]], compression.weights[: kernel.shape[0]] > 0
+    curve, bias, whitened = problem.data[0].copy(), problem.frame.weighting.bias, np.empty(0)
+    if compression.mixing is not None or bias is not None:
+        whitened = kernel.to_data(
+            compression.whitened(curve - fitted - (0 if bias is None else bias)) / problem.noise[0]
+        )
     return {
         "distribution": distribution.reshape(kernel.grid_shape),
-        "parameters": {name: float(value) for name, value in parameters.items()},
+        "parameters": parameters,
         "sigma": float(sigma.min()) if _is_uniform(sigma) else sigma.reshape(kernel.data_shape),
         "data": kernel.to_data(curve),
-        "fitted": kernel.to_data(kernel.predict(distribution, parameters)),
+        "fitted": kernel.to_data(fitted),
         "used": used.reshape(kernel.data_shape),
         "axes": kernel.axes,
         "grids": kernel.grids,
+        "whitened": whitened,
     }
+
+
+def on_same_grid(kernel: Kernel | ArrayLike, grids: tuple[Scale, ...]) -> Kernel:
+    """Return a kernel to predict with, unless its bins are not those of the fit."""
+    other = as_kernel(
+        np.atleast_2d(kernel) if not isinstance(kernel, Kernel) and np.ndim(kernel) == 1 else kernel
+    )
+    if other.shape[1] != (bins := math.prod(grid.values.size for grid in grids)):
+        raise ValueError(f"the kernel has {other.shape[1]} bins, but the distribution has {bins}")
+    for ours, theirs in zip(grids, other.grids, strict=False):
+        differ = ours.values.size != theirs.values.size or not np.allclose(ours.values, theirs.values, atol=0)
+        if ours.logarithmic and theirs.logarithmic and differ:
+            raise ValueError("the kernel has another grid than the fit: build it with grid=result.grid")
+    return other
+
+
+def require_noise(problem: Problem, alternatives: str = "") -> None:
+    if np.isnan(problem.noise[0]):
+        raise ValueError(
+            "the kernel can fit these data exactly, so their noise cannot be estimated: "
+            f"give sigma, the noise's standard deviation{alternatives}"
+        )
 
 
 def _is_uniform(sigma: Array) -> bool:
@@ -74,6 +104,8 @@ class Solution(Result):
     used: Array
     axes: tuple[Scale, ...]
     grids: tuple[Scale, ...]
+    # The residuals as white noise of size 1, where that takes more than dividing them by sigma.
+    whitened: Array = field(default_factory=lambda: np.empty(0), kw_only=True)
 
     @property
     def grid(self) -> Array:
@@ -88,7 +120,7 @@ class Solution(Result):
     @property
     def standardised_residuals(self) -> Array:
         """The residuals over the noise; zero outside the window."""
-        return np.where(self.used, self.residuals / self.sigma, 0)
+        return np.where(self.used, self.whitened if self.whitened.size else self.residuals / self.sigma, 0)
 
     def _residual_warnings(self) -> list[str]:
         if not self.data.size or np.isnan(self.sigma).any():
@@ -122,20 +154,7 @@ class Solution(Result):
             if not self.fitted.size:
                 raise ValueError("this result was saved without its curve: pass the kernel to predict")
             return self.fitted.copy()
-        if not isinstance(kernel, Kernel) and np.ndim(kernel) == 1:
-            kernel = np.atleast_2d(kernel)
-        other = as_kernel(kernel)
-        if other.shape[1] != self.distribution.size:
-            raise ValueError(
-                f"the kernel has {other.shape[1]} bins, but the distribution has {self.distribution.size}"
-            )
-        for ours, theirs in zip(self.grids, other.grids, strict=False):
-            if (
-                ours.logarithmic
-                and theirs.logarithmic
-                and not np.allclose(ours.values, theirs.values, atol=0)
-            ):
-                raise ValueError("the kernel has another grid than the fit: build it with grid=result.grid")
+        other = on_same_grid(kernel, self.grids)
         return other.to_data(other.predict(self.distribution.ravel(), self.parameters))
 
     def expect(self, values: ArrayLike) -> float | Array:
@@ -177,9 +196,8 @@ class Solution(Result):
 
         known = not np.isnan(self.sigma).any()
         residuals = self.data - self.predict()
-        return draw_residuals(
-            ax, self.axes, np.where(self.used, residuals / (self.sigma if known else 1), np.nan), known
-        )
+        residuals = self.standardised_residuals if known else residuals
+        return draw_residuals(ax, self.axes, np.where(self.used, residuals, np.nan), known)
 
     def _headline(self, *, figures: bool = True) -> str:
         """Return the total, the log mean, the noise and the nuisance terms as one line."""

@@ -1,10 +1,24 @@
 """Kernels of common experiments. Each chooses its grid from the measured axis."""
 
-from .base import Kernel
-from .impedance import drt
-from .maps import d_t2, t1_t2
-from .nmr import diffusion, t1, t2
-from .photons import lifetime
-from .scattering import dls
+from collections.abc import Callable
+from importlib import import_module
+from pkgutil import iter_modules
 
-__all__ = ["Kernel", "d_t2", "diffusion", "dls", "drt", "lifetime", "t1", "t1_t2", "t2"]
+from .base import Kernel
+from .registry import EXPERIMENTS
+
+for _module in iter_modules(__path__):
+    import_module(f".{_module.name}", __name__)
+
+__all__ = ["Kernel"]
+__all__ += sorted(known.function.__name__ for known in EXPERIMENTS.values())
+
+
+def __getattr__(name: str) -> Callable[..., Kernel]:
+    if (known := EXPERIMENTS.get(name.replace("_", "-"))) is None:
+        raise AttributeError(f"there is no kernel {name!r}; the kernels are: {', '.join(__all__[1:])}")
+    return known.function
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,16 +1,21 @@
-"""What a kernel is: a linear map from a grid to an axis, and how to meet real data with it."""
+"""What a kernel is: a linear map from a grid to an axis, with the nuisance terms and the noise of its experiment."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import reduce
+import math
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property, reduce
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, finite, vector, whole
+from ..compute.names import index_of_rows
 from ..compute.result import Result
 from ..compute.sparse import checked_sparse, is_sparse
+from ..noise.base import Noise, Trial
+from ..noise.gaussian import Gaussian
+from .linear import Estimate, LinearModel, Parameters, multiply
+from .nuisance import Bank, Nuisance, Offset
 
 BINS = 100
 MAX_BINS = 10_000
@@ -18,7 +23,6 @@ MAX_ENTRIES = 10**9
 
 Window = tuple[float | None, float | None] | None
 Grid = ArrayLike | int | None
-Parameters = Mapping[str, Any]
 
 
 class Scale(NamedTuple):
@@ -46,35 +50,6 @@ class Scale(NamedTuple):
         return np.diff(np.clip(edges, *ends)) / np.diff(edges)
 
 
-class Estimate(NamedTuple):
-    """A trial solution, about which a kernel is made linear."""
-
-    distribution: Array
-    parameters: Parameters
-
-
-@dataclass(frozen=True)
-class LinearModel:
-    """``target = gain * (kron(*factors) @ distribution) + nuisance columns @ coefficients + noise``.
-
-    ``spread`` is the noise of each measurement up to one unknown factor, ``origin`` the values to which
-    the coefficients are added, and ``offset`` whether a baseline can be told from the other terms.
-    ``counted`` says that the noise is at least ``spread``. ``unfitted`` is the residual of an empty
-    distribution, where that is not ``target``.
-    """
-
-    factors: tuple[Array, ...]
-    target: Array
-    nuisance: Mapping[str, Array] = field(default_factory=dict)
-    origin: Mapping[str, float] = field(default_factory=dict)
-    gain: Array | None = None
-    spread: Array | None = None
-    offset: bool = True
-    total: float | None = None
-    counted: bool = False
-    unfitted: Array | None = None
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Kernel(Result):
     """The map from a distribution on ``grid`` to measurements along ``axis``.
@@ -88,10 +63,28 @@ class Kernel(Result):
     grids: tuple[Scale, ...]
     used: Array
 
+    _: KW_ONLY
+    nuisance: tuple[Nuisance, ...] = (Offset(),)
+    names: Any = None  # the pandas index of the measurements, if they came with one
+    noise: Noise = Gaussian()  # noqa: RUF009
+
     takes_complex: ClassVar[bool] = False
-    parameter_names: ClassVar[tuple[str, ...]] = ("baseline",)
+    takes_stacks: ClassVar[bool] = True
     least_signal: ClassVar[float] = 11.0  # the fall in chi-square that tells a signal from noise
     refinements: ClassVar[int] = 0  # how often the linear model is made again about a trial solution
+
+    def __init_subclass__(cls, stacks: bool = False) -> None:
+        """A subclass is given one curve at a time, unless it says that its methods treat a stack's curves alike."""
+        cls.takes_stacks = stacks
+
+    @property
+    def adapts(self) -> bool:
+        """Whether each curve needs a linear model of its own."""
+        return not self.takes_stacks or any(nuisance.adapts for nuisance in self.nuisance)
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        return tuple(name for nuisance in self.nuisance for name in nuisance.names)
 
     @property
     def axis(self) -> Array:
@@ -103,7 +96,7 @@ class Kernel(Result):
         """The position of each bin; of a map, along its first side."""
         return self.grids[0].values
 
-    @property
+    @cached_property
     def order(self) -> Array:
         """The rows in use, in the order of the axes."""
         rows = np.arange(self.used.size).reshape(-1, *self.data_shape)
@@ -121,7 +114,7 @@ class Kernel(Result):
 
     @property
     def shape(self) -> tuple[int, int]:
-        return int(np.prod(self.data_shape)), int(np.prod(self.grid_shape))
+        return math.prod(self.data_shape), math.prod(self.grid_shape)
 
     @property
     def matrix(self) -> Array:
@@ -138,6 +131,10 @@ class Kernel(Result):
         points, bins = (" x ".join(map(str, shape)) for shape in (self.data_shape, self.grid_shape))
         return f"{self.name} kernel: {points} measurements, {bins} bins"
 
+    def trial(self, data: Array, about: Estimate | None, level: float = np.nan) -> Trial:
+        """Return what a noise model looks at."""
+        return Trial(data, about and self.predict(*about), level, self.order, self.data_shape)
+
     def to_rows(self, data: Array) -> Array:
         """Return curves as real numbers, one for each row of the linear model."""
         return data.reshape(*data.shape[: -len(self.axes)], -1)
@@ -146,17 +143,47 @@ class Kernel(Result):
         """Undo ``to_rows``."""
         return rows.reshape(*rows.shape[:-1], *self.data_shape)
 
+    def members(self) -> list[tuple["Kernel", dict[str, float]]]:
+        """Return a kernel for each value in its bank, with that value; without a bank, itself."""
+        for bank in self.nuisance:
+            if isinstance(bank, Bank):
+                rest = tuple(other for other in self.nuisance if other is not bank)
+                return [
+                    (replace(self, factors=(bank.matrix_at(x),), nuisance=rest), {bank.names[0]: x})
+                    for x in bank.values
+                ]
+        return [(self, {})]
+
     def linearise(self, data: Array, total: float | None, about: Estimate | None) -> LinearModel:
         """Return the linear model for ``data``, in rows, close to a trial solution."""
-        return LinearModel(self.factors, data, total=total)
+        model = LinearModel(self.factors, data, offset=False, total=total)
+        for nuisance in self.nuisance:
+            model = nuisance.linearise(self, model, about)
+        return model
 
     def interpret(self, distribution: Array, parameters: Parameters) -> Estimate:
         """Turn solutions of the linear model, with any leading axes, into the experiment's terms."""
-        return Estimate(distribution, parameters)
+        return reduce(
+            lambda found, nuisance: nuisance.interpret(found),
+            self.nuisance,
+            Estimate(distribution, parameters),
+        )
+
+    def signal(self, factors: tuple[Array, ...], distribution: Array) -> Array:
+        """Return the rows that a distribution alone implies."""
+        return multiply(factors, distribution)
 
     def predict(self, distribution: Array, parameters: Parameters) -> Array:
         """Return the rows that a distribution and the fitted nuisance terms imply."""
-        return multiply(self.factors, distribution) + term(parameters, "baseline")
+        changed = (nuisance.factors(self, parameters) for nuisance in self.nuisance)
+        rows = self.signal(next(filter(None, changed), self.factors), distribution)
+        for nuisance in self.nuisance:
+            rows = nuisance.adjust(rows, Estimate(distribution, parameters))
+        return rows
+
+    def weightings(self) -> dict[str, Array]:
+        """Return the other measures of amount that the field uses, as the signal that a unit of each gives in each bin."""
+        return {}
 
     def derived(self, distribution: Array, parameters: Parameters) -> dict[str, Array]:
         """Return the figures that this experiment's field reports, for distributions along the last axis."""
@@ -165,26 +192,6 @@ class Kernel(Result):
     def warnings(self, distribution: Array, parameters: Parameters) -> list[str]:
         """Return what this experiment's field would find wrong with a fit."""
         return []
-
-
-def mean_of(values: Array, weights: Array) -> Array:
-    """Return weighted means along the last axis; NaN where there is no weight."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return weights @ values / weights.sum(axis=-1)
-
-
-def term(parameters: Parameters, name: str, default: float = 0.0) -> Array:
-    """Return a fitted parameter in a shape that broadcasts along curves."""
-    return np.asarray(parameters.get(name, default))[..., None]
-
-
-def multiply(factors: tuple[Array, ...], x: Array) -> Array:
-    """Return ``kron(*factors) @ x`` along the last axis of ``x``, without the Kronecker product."""
-    if len(factors) == 1:
-        return x @ factors[0].T
-    left, right = factors
-    image = left @ x.reshape(*x.shape[:-1], left.shape[1], right.shape[1]) @ right.T
-    return image.reshape(*x.shape[:-1], len(left) * len(right))
 
 
 def as_kernel(kernel: Kernel | ArrayLike, *, copy: bool = True) -> Kernel:
@@ -198,7 +205,12 @@ def as_kernel(kernel: Kernel | ArrayLike, *, copy: bool = True) -> Kernel:
     check_size(rows, bins)
     axis, grid = Scale(np.arange(rows), "measurement"), Scale(np.arange(bins), "bin")
     return Kernel(
-        "matrix", (np.array(matrix, order="C", copy=copy or None),), (axis,), (grid,), np.ones(rows, bool)
+        "matrix",
+        (np.array(matrix, order="C", copy=copy or None),),
+        (axis,),
+        (grid,),
+        np.ones(rows, bool),
+        names=index_of_rows(kernel),
     )
 
 

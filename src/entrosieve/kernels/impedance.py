@@ -4,35 +4,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array
-from .base import (
-    Estimate,
-    Grid,
-    Kernel,
-    LinearModel,
-    Parameters,
-    Scale,
-    Window,
-    log_grid,
-    measured_axis,
-    multiply,
-    term,
-)
+from ..noise.proportional import Proportional
+from .base import Grid, Kernel, Scale, Window, log_grid, measured_axis
+from .linear import Parameters
+from .nuisance import Linear
+from .registry import Setup, experiment
+from .units import factor_of
+
+HERTZ = {"Hz": 1.0, "kHz": 1e3, "MHz": 1e6, "mHz": 1e-3, "rad/s": 0.5 / np.pi}
+
+
+def _series(frequency: Array) -> dict[str, Array]:
+    omega, none = 2 * np.pi * frequency, np.zeros(frequency.size)
+    return {
+        "resistance": np.r_[none + 1, none],
+        "inductance": np.r_[none, omega],
+        "elastance": np.r_[none, -1 / omega],
+    }
 
 
 class Impedance(Kernel):
     """Rows 0 to M - 1 are the real parts, and rows M to 2M - 1 the imaginary ones."""
 
     takes_complex = True
-    parameter_names = "resistance", "inductance", "elastance"
-    refinements = 1
-
-    def _series(self) -> dict[str, Array]:
-        omega, none = 2 * np.pi * self.axis, np.zeros(self.axis.size)
-        return {
-            "resistance": np.r_[none + 1, none],
-            "inductance": np.r_[none, omega],
-            "elastance": np.r_[none, -1 / omega],
-        }
 
     def to_rows(self, data: Array) -> Array:
         if not np.iscomplexobj(data):
@@ -46,9 +40,9 @@ class Impedance(Kernel):
             self.used, None
         ]
         parts = (
-            np.column_stack([self.factors[0][:, :: max(self.grid.size // 30, 1)], *self._series().values()])[
-                self.used
-            ]
+            np.column_stack(
+                [self.factors[0][:, :: max(self.grid.size // 30, 1)], *_series(self.axis).values()]
+            )[self.used]
             * weights
         )
         parts /= np.abs(parts).max(axis=0)
@@ -58,28 +52,6 @@ class Impedance(Kernel):
     def to_data(self, rows: Array) -> Array:
         return rows[..., : self.axis.size] + 1j * rows[..., self.axis.size :]
 
-    def linearise(self, data: Array, total: float | None, about: Estimate | None) -> LinearModel:
-        modulus = np.tile(np.abs(self.to_data(data)), 2)
-        modulus = np.maximum(modulus / max(modulus.max(), 1e-300), 1e-9)
-        power = 1.0
-        if about is not None:
-            # The noise grows with |Z| on most instruments, but not on all.
-            residual, size = (data - self.predict(*about))[self.used], modulus[self.used]
-            residual /= max(np.abs(residual).max(), 1e-300)
-            power = min(
-                (1.0, 0.5, 0.0),
-                key=lambda p: (
-                    np.log(np.mean((residual / size**p) ** 2) + 1e-300) + 2 * p * np.log(size).mean()
-                ),
-            )
-        return LinearModel(
-            self.factors, data, self._series(), spread=modulus**power, offset=False, total=total
-        )
-
-    def predict(self, distribution: Array, parameters: Parameters) -> Array:
-        series = sum(term(parameters, name) * column for name, column in self._series().items())
-        return multiply(self.factors, distribution) + series
-
     def derived(self, distribution: Array, parameters: Parameters) -> dict[str, Array]:
         return {
             "series_resistance": np.asarray(parameters["resistance"]),
@@ -87,6 +59,11 @@ class Impedance(Kernel):
         }
 
 
+def _in_hertz(setup: Setup) -> None:
+    setup.axes[0] = setup.axes[0] * factor_of(setup.unit, HERTZ)
+
+
+@experiment(signal="impedance", prepare=_in_hertz)
 def drt(frequency: ArrayLike, *, grid: Grid = None, window: Window = None) -> Kernel:
     """Impedance: ``Z = R + i w L + 1 / (i w C) + sum(distribution / (1 + i w tau))``, with w = 2 pi f.
 
@@ -108,4 +85,12 @@ def drt(frequency: ArrayLike, *, grid: Grid = None, window: Window = None) -> Ke
     values = log_grid(grid, 1 / omega[used].max(), 10 / omega[used].min(), 2 * axis.size)
     arcs = 1 / (1 + 1j * np.outer(omega, values))
     scales = (Scale(axis, "frequency", "Hz", True),), (Scale(values, "time constant", "s", True),)
-    return Impedance("drt", (np.vstack([arcs.real, arcs.imag]),), *scales, np.tile(used, 2))
+    series = tuple(Linear(*element) for element in _series(axis).items())
+    return Impedance(
+        "drt",
+        (np.vstack([arcs.real, arcs.imag]),),
+        *scales,
+        np.tile(used, 2),
+        nuisance=series,
+        noise=Proportional(),
+    )

@@ -1,28 +1,20 @@
 """Relaxation and diffusion in nuclear magnetic resonance."""
 
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, positive, vector
-from .base import (
-    Estimate,
-    Grid,
-    Kernel,
-    LinearModel,
-    Parameters,
-    Scale,
-    Window,
-    decays,
-    extent,
-    log_grid,
-    measured_axis,
-    multiply,
-    term,
-)
+from .base import Grid, Kernel, Scale, Window, decays, extent, log_grid, measured_axis
+from .linear import Estimate, LinearModel, term
+from .nuisance import Nuisance
+from .registry import Setup, experiment
+from .units import factor_of
 
 PROTON = 2.6752218744e8  # gyromagnetic ratio, rad / (s T)
+TESLAS_A_METRE = {"T/m": 1.0, "mT/m": 1e-3, "G/cm": 1e-2, "G/mm": 0.1, "T/cm": 100.0}
 
 
 def phased(data: Array, pattern: Array) -> Array:
@@ -36,7 +28,7 @@ def phased(data: Array, pattern: Array) -> Array:
     return real * np.where(real @ pattern < 0, -1.0, 1.0)[..., None]
 
 
-class Decay(Kernel):
+class Decay(Kernel, stacks=True):
     """A sum of falling exponentials, measured as real or complex echoes."""
 
     takes_complex = True
@@ -46,6 +38,7 @@ class Decay(Kernel):
         return phased(data, early * self.used)
 
 
+@experiment(signal="echoes")
 def t2(time: ArrayLike, *, grid: Grid = None, window: Window = None, unit: str = "") -> Kernel:
     """Transverse relaxation (CPMG), or any sum of decays: ``exp(-time / T2)``.
 
@@ -89,18 +82,31 @@ def _signed_again(data: Array, order: Array) -> Array:
     return data * signs
 
 
-def recovered(amplitudes: Array, plateau: Array) -> Estimate:
-    """Turn the fit ``plateau - amplitudes @ decays`` into ``distribution @ (1 - inversion * decays)``."""
-    swing = amplitudes.sum(axis=-1)
-    known = (plateau > 0) & (swing > 0)
-    inversion = np.where(known, swing / np.where(known, plateau, 1.0), 2.0)
-    return Estimate(amplitudes / inversion[..., None], {"inversion": inversion})
-
-
-class Recovery(Kernel):
+class Plateau(Nuisance):
     """``1 - inversion * exp(-time / T1)``, fitted as decays below a free plateau, which is linear."""
 
-    parameter_names = ("inversion",)
+    names, adapts = ("inversion",), False
+
+    def linearise(self, kernel: Kernel, model: LinearModel, about: Estimate | None) -> LinearModel:
+        falling = replace(model, factors=((model.factors[0] - 1) / 2,), total=None)
+        if model.total is None:
+            return falling.plus("plateau", np.ones(kernel.used.size))
+        return replace(falling, target=model.target - model.total, origin={"plateau": model.total})
+
+    def interpret(self, estimate: Estimate) -> Estimate:
+        swing, plateau = estimate.distribution.sum(axis=-1), np.asarray(estimate.parameters["plateau"])
+        known = (plateau > 0) & (swing > 0)
+        inversion = np.where(known, swing / np.where(known, plateau, 1.0), 2.0)
+        return Estimate(estimate.distribution / inversion[..., None], {"inversion": inversion})
+
+    def adjust(self, rows: Array, estimate: Estimate) -> Array:
+        total = estimate.distribution.sum(axis=-1, keepdims=True)
+        return total + term(estimate.parameters, "inversion", 2.0) / 2 * (rows - total)
+
+
+class Recovery(Kernel, stacks=True):
+    """A recovery, however its sign was saved."""
+
     takes_complex = True
 
     def to_rows(self, data: Array) -> Array:
@@ -109,20 +115,8 @@ class Recovery(Kernel):
         real = phased(data, rise) if np.iscomplexobj(data) else _signed_again(data, self.order)
         return real * np.where(real @ rise < 0, -1.0, 1.0)[..., None]
 
-    def linearise(self, data: Array, total: float | None, about: Estimate | None) -> LinearModel:
-        falling = ((self.factors[0] - 1) / 2,)
-        if total is not None:
-            return LinearModel(falling, data - total, origin={"plateau": total}, offset=False)
-        return LinearModel(falling, data, {"plateau": np.ones(self.used.size)}, offset=False)
 
-    def interpret(self, distribution: Array, parameters: Parameters) -> Estimate:
-        return recovered(distribution, np.asarray(parameters["plateau"]))
-
-    def predict(self, distribution: Array, parameters: Parameters) -> Array:
-        total = distribution.sum(axis=-1, keepdims=True)
-        return total + term(parameters, "inversion", 2.0) / 2 * (multiply(self.factors, distribution) - total)
-
-
+@experiment(signal="echoes")
 def t1(time: ArrayLike, *, grid: Grid = None, window: Window = None, unit: str = "") -> Kernel:
     """Inversion or saturation recovery: ``1 - inversion * exp(-time / T1)``.
 
@@ -134,7 +128,7 @@ def t1(time: ArrayLike, *, grid: Grid = None, window: Window = None, unit: str =
     first, last = extent(axis[used], "time")
     values = log_grid(grid, first / 1.5, 2 * last, axis.size)
     scales = (Scale(axis, "time", unit, is_geometric(axis)),), (Scale(values, "T1", unit, True),)
-    return Recovery("t1", (1 - 2 * decays(axis, 1 / values),), *scales, used)
+    return Recovery("t1", (1 - 2 * decays(axis, 1 / values),), *scales, used, nuisance=(Plateau(),))
 
 
 def is_geometric(axis: Array) -> bool:
@@ -148,6 +142,13 @@ def diffusion_range(b: Array) -> tuple[float, float]:
     return 1 / (3 * last), (3 if b.min() == 0 else 1.5) / first
 
 
+def _from_gradients(setup: Setup) -> None:
+    if pulses := setup.options.get("pulses"):
+        gradient = setup.axes.pop() * factor_of(setup.unit, TESLAS_A_METRE)
+        setup.options |= {"gradient": gradient, "duration": pulses[0], "separation": pulses[1]}
+
+
+@experiment(signal="echoes", prepare=_from_gradients)
 def diffusion(
     b: ArrayLike | None = None,
     *,

@@ -1,27 +1,20 @@
 """Fluorescence lifetimes from time-correlated photon counting."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..compute.arrays import Array, vector
+from ..compute.arrays import Array, positive, vector
 from ..compute.jit import entry, paced
 from ..compute.lanes import each, where
 from ..compute.names import aligned, index_of_rows
-from .base import (
-    Estimate,
-    Grid,
-    Kernel,
-    LinearModel,
-    Parameters,
-    Scale,
-    Window,
-    log_grid,
-    mean_of,
-    measured_axis,
-    term,
-)
+from ..noise.poisson import Poisson
+from .base import Grid, Kernel, Scale, Window, log_grid, measured_axis
+from .linear import Estimate, LinearModel, Parameters, mean_of
+from .nuisance import Linear, Nuisance
+from .registry import Setup, experiment
 
 TAIL_LIFETIME, TAIL_SHARE = 4.0, 0.02  # times the log mean, and of the photons
 
@@ -60,55 +53,60 @@ def _rise(time: Array, counts: Array) -> float:
     return float(time[counts >= (counts.max() + np.median(counts)) / 2].min())
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Lifetime(Kernel):
-    """Decays convolved with ``response``, which sums to 1; without one, the tail after the highest count."""
+class Shift(Nuisance):
+    """How much later the decay's pulse comes than the ``response``, which sums to 1."""
 
-    response: Array | None
+    names, refinements = ("shift",), 4
 
-    parameter_names = "baseline", "shift", "start"
-    refinements = 4
+    def __init__(self, response: Array) -> None:
+        self.response = response
 
-    def _matrix(self, parameters: Parameters) -> Array:
-        if self.response is not None:
-            return _matrix(self.axis, self.response, self.grid, float(parameters.get("shift", 0.0)))
-        since = self.axis - float(parameters.get("start", self.axis[self.used].min()))
-        return _tail(self.axis, since, self.grid)
+    def factors(self, kernel: Kernel, parameters: Parameters) -> tuple[Array, ...]:
+        return (_shifted(kernel, self, float(parameters.get("shift", 0.0))),)
 
-    def linearise(self, data: Array, total: float | None, about: Estimate | None) -> LinearModel:
-        time, order = self.axis, self.order
-        if not (data[order] > 0).any():
-            raise ValueError("there are no counts in the window")
-        # Channels outside the converter's range hold no counts, not even the background's.
-        lit = time[order][data[order] > 0]
-        live = (time >= lit[0]) & (time <= lit[-1])
-        origin = {"start": float(time[order][np.argmax(data[order])])}
-        if self.response is None:
-            live &= time >= origin["start"]
-        elif about is None:
-            origin = {"shift": _rise(time, data) - _rise(time, self.response)}
-        else:
-            origin = {"shift": float(about.parameters["shift"])}
-        matrix, nuisance, expected = self._matrix(origin), {"baseline": np.ones(time.size)}, data
-        if about is not None:
-            expected = matrix @ about.distribution + about.parameters["baseline"]
-            # Past the rise, a shift cannot be told from a change of scale.
-            if self.response is not None and about.distribution.any() and time[order[0]] < _rise(time, data):
-                step = 0.25 * _channel(time)
-                later, earlier = (
-                    self._matrix({"shift": origin["shift"] + s}) @ about.distribution for s in (step, -step)
-                )
-                nuisance["shift"] = (later - earlier) / (2 * step)
-        # Weights from the fit, not from the counts, make least squares Poisson's maximum likelihood.
-        counted = bool((data == np.round(data)).all())
-        floor = (0.2 if about else 1.0) if counted else 1e-4 * data.max()
-        spread = np.where(live, np.sqrt(np.maximum(expected, floor)), np.inf)
-        return LinearModel(
-            (matrix,), data, nuisance, origin, spread=spread, offset=False, total=total, counted=counted
+    def linearise(self, kernel: Kernel, model: LinearModel, about: Estimate | None) -> LinearModel:
+        time, rise = kernel.axis, _rise(kernel.axis, model.target)
+        shift = rise - _rise(time, self.response) if about is None else float(about.parameters["shift"])
+        # Past the rise, a shift cannot be told from a change of scale.
+        if about is not None and about.distribution.any() and time[kernel.order[0]] < rise:
+            step = 0.25 * _channel(time)
+            later, earlier = (_shifted(kernel, self, shift + s) @ about.distribution for s in (step, -step))
+            model = model.plus("shift", (later - earlier) / (2 * step))
+        return replace(model, factors=(_shifted(kernel, self, shift),), origin={"shift": shift})
+
+
+@lru_cache(maxsize=1)  # the noise model asks for the matrix that the linear model has just used
+def _shifted(kernel: Kernel, term: Shift, shift: float) -> Array:
+    return _matrix(kernel.axis, term.response, kernel.grid, shift)
+
+
+class Start(Nuisance):
+    """Without a response, the decay is fitted from its highest count on."""
+
+    names = ("start",)
+
+    def factors(self, kernel: Kernel, parameters: Parameters) -> tuple[Array, ...]:
+        start = float(parameters.get("start", kernel.axis[kernel.used].min()))
+        return (_tail(kernel.axis, kernel.axis - start, kernel.grid),)
+
+    def linearise(self, kernel: Kernel, model: LinearModel, about: Estimate | None) -> LinearModel:
+        origin = {"start": float(kernel.axis[kernel.order][np.argmax(model.target[kernel.order])])}
+        return replace(
+            model, factors=self.factors(kernel, origin), origin=origin, live=kernel.axis >= origin["start"]
         )
 
-    def predict(self, distribution: Array, parameters: Parameters) -> Array:
-        return distribution @ self._matrix(parameters).T + term(parameters, "baseline")
+
+class Lifetime(Kernel):
+    """Decays in a histogram of photons."""
+
+    def linearise(self, data: Array, total: float | None, about: Estimate | None) -> LinearModel:
+        lit = self.axis[self.order][data[self.order] > 0]
+        if not lit.size:
+            raise ValueError("there are no counts in the window")
+        model = super().linearise(data, total, about)
+        # Channels outside the converter's range hold no counts, not even the background's.
+        live = (self.axis >= lit[0]) & (self.axis <= lit[-1])
+        return replace(model, live=live if model.live is None else live & model.live)
 
     def derived(self, distribution: Array, parameters: Parameters) -> dict[str, Array]:
         slow = self._faint_tail(distribution)
@@ -149,6 +147,17 @@ def _background(time: Array, light: Array) -> Array | float:
     return live * level
 
 
+def _from_channels(setup: Setup) -> None:
+    """Make times of channels that a file only counts, or does not even count."""
+    if "channel" in setup.options or not setup.axes:
+        channels = setup.axes[0] if setup.axes else np.arange(setup.points)
+        setup.axes = [channels * positive(setup.options.get("channel", 1.0), "--channel")]
+        setup.unit = setup.unit or ("" if "channel" in setup.options else "channels")
+    if "response" not in setup.options:
+        setup.notes.append("Only the tail is fitted; to fit the whole decay add --response FILE.")
+
+
+@experiment(counts_channels=True, prepare=_from_channels)
 def lifetime(
     time: ArrayLike,
     response: ArrayLike | None = None,
@@ -178,8 +187,10 @@ def lifetime(
         raise ValueError("time needs at least three different values in the window")
     values = log_grid(grid, 2 * _channel(axis), max(np.ptp(axis[used]) / 2, 10 * _channel(axis)), axis.size)
     scales = (Scale(axis, "time", unit),), (Scale(values, "lifetime", unit, True),)
+    background = Linear("baseline", 1.0)
     if response is None:
-        return Lifetime("lifetime", (_tail(axis, axis - axis[used].min(), values),), *scales, used, None)
+        tail = _tail(axis, axis - axis[used].min(), values)
+        return Lifetime("lifetime", (tail,), *scales, used, nuisance=(background, Start()), noise=Poisson())
     light = vector(aligned(response, index_of_rows(time), "response", "time"), "response")
     if light.size != axis.size:
         raise ValueError(
@@ -192,4 +203,11 @@ def lifetime(
     if not light.sum() > 0:
         raise ValueError("the response holds no light")
     light = light / light.sum()
-    return Lifetime("lifetime", (_matrix(axis, light, values, 0.0),), *scales, used, light)
+    return Lifetime(
+        "lifetime",
+        (_matrix(axis, light, values, 0.0),),
+        *scales,
+        used,
+        nuisance=(background, Shift(light)),
+        noise=Poisson(),
+    )

@@ -1,43 +1,21 @@
 """Dynamic light scattering."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, positive
-from .base import (
-    Estimate,
-    Grid,
-    Kernel,
-    LinearModel,
-    Parameters,
-    Scale,
-    Window,
-    decays,
-    extent,
-    log_grid,
-    measured_axis,
-    multiply,
-    term,
-)
+from ..noise.local import Local
+from .base import Grid, Kernel, Scale, Window, decays, extent, log_grid, measured_axis
+from .linear import Estimate, LinearModel, Parameters, multiply
+from .registry import Setup, experiment
 from .units import SECONDS, unit_of
 
 BOLTZMANN = 1.380649e-23
 AFTERPULSING = 1e-6  # seconds, below which detectors correlate with themselves
 RADII = 0.5, 10_000.0  # nm: from small molecules to what sinks
-NEIGHBOURS = 21
-
-
-def _local_size(values: Array, order: Array) -> Array:
-    """Return the root mean square of each value's neighbours along the axis."""
-    taper = np.hanning(min(NEIGHBOURS, order.size) + 2)[1:-1]
-    squares = values[order] ** 2
-    size = np.ones(values.size)
-    size[order] = np.sqrt(
-        np.convolve(squares, taper, "same") / np.convolve(np.ones(order.size), taper, "same")
-    )
-    return np.maximum(size, max(0.1 * np.median(size[order]), 1e-150))
+OPTICS = "angle", "wavelength", "temperature", "viscosity", "refractive_index"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,21 +36,16 @@ class Correlation(Kernel):
 
     def linearise(self, data: Array, total: float | None, about: Estimate | None) -> LinearModel:
         """Take the square to first order about a trial field correlation; the noise is never rooted."""
-        order = self.order
+        spread = Local().spread(self.trial(data, about))
         if about is None:
-            rough = np.zeros(data.size)
-            rough[order[1:-1]] = np.diff(data[order], 2) / np.sqrt(6)
-            spread = _local_size(rough, order)
             field = np.sqrt(np.maximum(data, spread))
         else:
-            spread = _local_size(data - self.predict(*about), order)
             field = np.maximum(multiply(self.factors, about.distribution), 0.1 * np.sqrt(spread))
-        return LinearModel(
-            self.factors, data + field**2, gain=2 * field, spread=spread, total=total, unfitted=data
-        )
+        model = super().linearise(data + field**2, total, about)
+        return replace(model, gain=2 * field, spread=spread, null_residual=data)
 
-    def predict(self, distribution: Array, parameters: Parameters) -> Array:
-        return multiply(self.factors, distribution) ** 2 + term(parameters, "baseline")
+    def signal(self, factors: tuple[Array, ...], distribution: Array) -> Array:
+        return multiply(factors, distribution) ** 2
 
     def derived(self, distribution: Array, parameters: Parameters) -> dict[str, Array]:
         """Return the cumulants, as ISO 22412 defines size and polydispersity, of the fitted curve's upper part."""
@@ -98,21 +71,29 @@ class Correlation(Kernel):
             ]
         return []
 
-    def scattered(self, weighting: str) -> Array:
-        """Return the intensity that a unit of this weighting scatters in each bin.
-
-        Spheres in the Rayleigh-Gans-Debye limit, averaged over 10% of radius to fill the form factor's zeros.
-        """
-        powers = {"intensity": 0, "volume": 3, "number": 6}
-        if weighting not in powers or not self.wavenumber > 0:
-            raise ValueError(
-                f"weighting needs the optics, and is one of {', '.join(powers)}, not {weighting!r}"
-            )
+    def weightings(self) -> dict[str, Array]:
+        """Spheres in the Rayleigh-Gans-Debye limit, averaged over 10% of radius to fill the form factor's zeros."""
+        if not self.wavenumber > 0:
+            return {}
         x = np.maximum(self.wavenumber * np.outer(self.grid, np.linspace(0.9, 1.1, 21)), 1e-3)
         form = ((3 * (np.sin(x) - x * np.cos(x)) / x**3) ** 2).mean(axis=1)
-        return self.grid ** powers[weighting] * (form if powers[weighting] else 1.0)
+        return {"volume": self.grid**3 * form, "number": self.grid**6 * form}
 
 
+def _with_optics(setup: Setup) -> None:
+    """Add the file's optics to those that were given, or do without if it has too few and none were."""
+    given = setup.options.keys() & OPTICS
+    optics = dict(setup.stated) | {name: setup.options[name] for name in given}
+    absent = [f"--{name.replace('_', '-')}" for name in OPTICS if name not in optics]
+    if missing := ", ".join(absent + ["--unit"] * (setup.unit not in SECONDS)):
+        if given:
+            raise ValueError(f"radii need all of the optics: add {missing}")
+        setup.notes.append(f"Positions are decay times; for radii add {missing}.")
+    else:
+        setup.options |= optics
+
+
+@experiment(signal="correlation", prepare=_with_optics)
 def dls(
     lag: ArrayLike,
     *,
@@ -145,8 +126,7 @@ def dls(
         The unit of ``lag``: "s", "ms", "µs" or "ns".
     """
     unit = unit_of(unit)
-    optics = {"angle": angle, "wavelength": wavelength, "temperature": temperature, "viscosity": viscosity}
-    optics["refractive_index"] = refractive_index
+    optics = dict(zip(OPTICS, (angle, wavelength, temperature, viscosity, refractive_index), strict=True))
     given = {name: positive(value, name) for name, value in optics.items() if value is not None}
     missing = [name for name in optics if name not in given] + ["unit of the lags"] * (unit not in SECONDS)
     if given and missing:
@@ -162,15 +142,8 @@ def dls(
     lags = (Scale(axis, "lag", unit, True),)
     if not given:
         times = log_grid(grid, 2 * first, last, axis.size)
-        return Correlation(
-            "dls",
-            (decays(axis, 1 / times),),
-            lags,
-            (Scale(times, "decay time", unit, True),),
-            used,
-            np.nan,
-            1.0,
-        )
+        bins = (Scale(times, "decay time", unit, True),)
+        return Correlation("dls", (decays(axis, 1 / times),), lags, bins, used, np.nan, 1.0, noise=Local())
     if (
         given["angle"] > 180
         or given["temperature"] < 150
@@ -190,5 +163,12 @@ def dls(
         )
     radii = log_grid(grid, low, high, axis.size)
     return Correlation(
-        "dls", (decays(axis, rate / radii),), lags, (Scale(radii, "radius", "nm", True),), used, q, rate
+        "dls",
+        (decays(axis, rate / radii),),
+        lags,
+        (Scale(radii, "radius", "nm", True),),
+        used,
+        q,
+        rate,
+        noise=Local(),
     )

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..inverse.inversion import Inversion
-from ..inverse.plan import Plan
-from ..inverse.selection import STOPS, Selection
+from ..inverse.invert.result import Inversion
+from ..inverse.planning.plan import Plan
+from ..inverse.select.result import STOPS, Selection
 from ..inverse.solution import typical_noise
 from .report import Plot, Report, Table
 

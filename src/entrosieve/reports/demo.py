@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
-from ..inverse.select import select
+from ..inverse.select.method import select
 from ..plots.features import draw_scores
 from ..scores.ranks import mid_ranks, rank_scores
-from ..screening.screen import screen
+from ..screening.screen.method import screen
 from .curves import Fitted, curves_report
 from .report import Plot, Report, Table
 from .samples import screening_report

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..compute.arrays import Array
 from ..compute.interrupts import held
-from ..inverse.batch import Batch
+from ..inverse.stacks.result import Batch
 from .curves import INVERSION, SELECTION, span_in_words
 from .report import Plot, Report, Table
 
@@ -49,7 +49,7 @@ def maps_report(
     lines += [f"Over {MOST_LISTED:,} curves are not listed in a table: the maps hold the same."] * (
         not listed
     )
-    method = SELECTION.format(q=batch.job.options["q"]) if batch.job.selects else INVERSION
+    method = SELECTION.format(q=batch.job.method.q) if hasattr(batch.job.method, "q") else INVERSION
     return Report(
         title,
         lines,

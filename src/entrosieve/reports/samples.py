@@ -9,11 +9,11 @@ import pandas as pd
 from .report import Plot, Report, Table
 
 if TYPE_CHECKING:
-    from ..densities.comparison import Comparison
-    from ..densities.fitted import Density
+    from ..densities.compare.result import Comparison
+    from ..densities.density.result import Density
     from ..estimators.assessment import Assessment
-    from ..screening.marker_table import Markers
-    from ..screening.screening import Screening
+    from ..screening.markers.result import Markers
+    from ..screening.screen.result import Screening
 
 TEST = (
     "Each feature's mid-ranks were turned into {degree} orthonormal scores, and its importance is the sum of their squared "

@@ -34,7 +34,8 @@ class Profile(NamedTuple):
     spreads: Array  # the standard deviation of each stratum's scores
     sums: Array  # (groups, degree rounded up to fours)
     levels: Array  # of each key
-    reuse: Array  # the size of the last feature if it had no ties, and whether this one has its scores
+    untied_size: Array  # an array of one: the last feature's size if it had no ties, else -1
+    reused: Array  # and whether this one has that one's scores
 
 
 @compiled
@@ -54,9 +55,10 @@ def new_profile(size: int, strata: int, groups: int, degree: int) -> Profile:
         np.empty(strata),
         np.empty((groups, rows)),
         np.empty(size + 1, np.uint32),
-        np.empty(2, np.int64),
+        np.empty(1, np.int64),
+        np.empty(1, np.int64),
     )
-    profile.starts[0], profile.reuse[0] = 0, -1
+    profile.starts[0], profile.untied_size[0] = 0, -1
     return profile
 
 
@@ -96,9 +98,9 @@ def score_stratum(
     counts = profile.counts[start : start + count]
     untied = len(profile.degrees) == 1 and sum_of(counts) == count
     profile.starts[s + 1] = start + count
-    profile.reuse[1] = untied and count == profile.reuse[0]
-    profile.reuse[0] = count if untied else -1
-    if not profile.reuse[1]:
+    profile.reused[0] = untied and count == profile.untied_size[0]
+    profile.untied_size[0] = count if untied else -1
+    if not profile.reused[0]:
         profile.degrees[s], profile.spreads[s] = fill_scores(counts, basis, degree, scores, start)
         for j in range(profile.degrees[s]):
             set_scaled(scores[j, start : start + count], profile.spreads[s], scores[j, start:])

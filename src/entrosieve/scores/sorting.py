@@ -16,8 +16,10 @@ class Sorter(NamedTuple):
     packed: Array
     spare: Array
     spare_labels: Array
-    counters: Array
-    pending: Array
+    low_digits: Array  # how often each value occurs
+    high_digits: Array
+    starts: Array  # of the runs that are still to be sorted
+    stops: Array
 
 
 @compiled
@@ -26,8 +28,10 @@ def new_sorter(size: int) -> Sorter:
         np.empty(size, np.int64),
         np.empty(size, np.int64),
         np.empty(size, np.int32),
-        np.empty((2, 1 << DIGIT), np.uint32),
-        np.empty((size // SHORT + 2, 2), np.int64),
+        np.empty(1 << DIGIT, np.uint32),
+        np.empty(1 << DIGIT, np.uint32),
+        np.empty(size // SHORT + 2, np.int64),
+        np.empty(size // SHORT + 2, np.int64),
     )
 
 
@@ -78,7 +82,7 @@ def _sort_by_prefix(keys: Array, labels: Array, sorter: Sorter) -> None:
         shift += 1
         base = low >> shift
     packed, spare = sorter.packed[:size], sorter.spare[:size]
-    first, second = sorter.counters[0, : mask + 1], sorter.counters[1, : mask + 1]
+    first, second = sorter.low_digits[: mask + 1], sorter.high_digits[: mask + 1]
     for i in range(mask + 1):
         first[i] = second[i] = 0
     source = spare if passes == 1 else packed
@@ -109,11 +113,11 @@ def sort_labelled(keys: Array, labels: Array, sorter: Sorter) -> None:
     if keys.size <= SHORT:
         _insertion_sort(keys, labels)
         return
-    pending, packed, waiting = sorter.pending, sorter.packed, 1
-    pending[0, 0], pending[0, 1] = 0, keys.size
+    starts, stops, packed, waiting = sorter.starts, sorter.stops, sorter.packed, 1
+    starts[0], stops[0] = 0, keys.size
     while waiting:
         waiting -= 1
-        offset, stop = pending[waiting, 0], pending[waiting, 1]
+        offset, stop = starts[waiting], stops[waiting]
         part, tags = keys[offset:stop], labels[offset:stop]
         _sort_by_prefix(part, tags, sorter)
         done = 0
@@ -127,7 +131,7 @@ def sort_labelled(keys: Array, labels: Array, sorter: Sorter) -> None:
                 if done - start <= SHORT:
                     _insertion_sort(part[start:done], tags[start:done])
                 else:
-                    pending[waiting, 0], pending[waiting, 1] = offset + start, offset + done
+                    starts[waiting], stops[waiting] = offset + start, offset + done
                     waiting += 1
 
 

@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from ...compute.arrays import Array, numbers
-from ..block import Block
-from ..curves import curves_of, role_of
+from ...kernels.registry import is_map
+from ..curves.block import Block
+from ..curves.measurement import curves_of
+from ..curves.roles import role_of
 from ..records import Curve, Measurement
 from ..request import Request
-from ..text import suffix
+from ..text.decoding import suffix
 
 
 def load_arrays(path: Path) -> dict[str, Array]:
@@ -49,7 +51,7 @@ def numpy_curves(request: Request) -> Measurement | None:
     if not arrays or not all(array.size and array.ndim <= 2 for array in arrays.values()):
         raise ValueError("the file holds no curves, or a stack of them, which needs --axis")
     names = sorted(arrays, key=lambda name: (role_of(name) != "axis", arrays[name].ndim))
-    if request.experiment in ("t1-t2", "d-t2"):
+    if is_map(request.experiment):
         data, *axes = sorted(arrays.values(), key=lambda array: -array.ndim)
         axes = axes if tuple(axis.size for axis in axes) == data.shape else axes[::-1]
         if tuple(axis.size for axis in axes) != data.shape:

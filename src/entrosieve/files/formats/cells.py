@@ -11,7 +11,7 @@ import pandas as pd
 from ...compute.extras import require
 from ...compute.sparse import checked_sparse
 from ..records import Samples
-from ..text import read_lines
+from ..text.decoding import read_lines
 
 IN_MEMORY = 2**26  # stored values
 DAMAGE = (EOFError, IndexError, KeyError, OSError, RuntimeError, TypeError, zlib.error)

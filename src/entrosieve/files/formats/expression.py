@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..delimited import split
 from ..records import Samples
 from ..request import Request
-from ..tables import read_sheet
+from ..tables.sheet import read_sheet
+from ..text.dialect import split
 
 
 def _transposed(request: Request, rows: list[int], text_columns: int, title: str) -> Samples:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..block import Block
-from ..curves import curves_of, labelled
+from ..curves.block import Block
+from ..curves.measurement import curves_of, labelled
 from ..records import Measurement
 from ..request import Request, settings_in
 

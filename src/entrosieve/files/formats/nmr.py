@@ -4,11 +4,12 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...kernels.nmr import PROTON
-from ..block import Block
-from ..curves import curves_of, labelled
+from ...kernels.registry import is_map
+from ..curves.block import Block
+from ..curves.measurement import curves_of, labelled
 from ..records import Curve, Measurement
 from ..request import Request, number_in, settings_in
-from ..text import read_lines, suffix
+from ..text.decoding import read_lines, suffix
 
 GEOSPEC_TESTS = {3.0: "t2", 7.0: "t1", 105.0: "diffusion", 106.0: "t1-t2", 108.0: "d-t2"}
 SPINSOLVE_TESTS = {"t2": "t2", "cpmg": "t2", "t2bulk": "t2", "t1": "t1", "t1ir": "t1", "t1sat": "t1"}
@@ -32,7 +33,7 @@ def geospec(request: Request) -> Measurement | None:
     experiment = GEOSPEC_TESTS.get(number_in(header, "TestType") or 0)
     if block.values.shape[1] < 3:
         raise ValueError("the [Data] section needs a time, a real and an imaginary column")
-    if experiment in ("t1-t2", "d-t2"):
+    if is_map(experiment):
         found = Measurement("", (_long_map(block.values[:, [1, 0, -2, -1]], request.name),))
     else:
         first, *_, real, imaginary = block.positions
@@ -66,7 +67,7 @@ def spinsolve(request: Request) -> Measurement | None:
         SPINSOLVE_TESTS.get(sequence),
         request.name.lower().startswith(("data", sequence or "data")),
     )
-    if experiment not in ("t1-t2", "d-t2"):
+    if not is_map(experiment):
         if not own or experiment is None:  # other files may share the folder
             return None
         return labelled(

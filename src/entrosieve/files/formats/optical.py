@@ -7,10 +7,10 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...kernels.units import unit_of
-from ..curves import curves_of, labelled, without_gaps
-from ..delimited import Delimited, split
+from ..curves.measurement import curves_of, labelled, without_gaps
 from ..records import Curve, Measurement
 from ..request import Request, number_in, settings_in
+from ..text.dialect import Delimited, split
 
 CALIBRATION = re.compile(
     r"time calibration\W*([\d.,]+(?:e[-+]?\d+)?)\s*([pnuµm]?s)\s*/\s*ch|^#?\s*([pn]s)/channel\W*$",
@@ -48,8 +48,8 @@ def alv(request: Request) -> Measurement | None:
         if request.columns
         else range(len(channels))
     )
-    # Channels that were switched off hold 0 or -1 throughout.
-    live = [k for k in chosen if np.nanmax(channels[k]) > np.nanmin(channels[k])]
+    # Channels that were switched off hold 0 or -1 throughout, but for any damage.
+    live = [k for k in chosen if np.mean(channels[k] == np.nanmedian(channels[k])) < 0.8]
     if not live:
         raise ValueError("every correlation channel is empty")
     angles = {k: number_in(header, rf"angle\s*\({k + 1}\)") for k in live}

@@ -68,7 +68,7 @@ def _calibrated(bins: Bins, profile: Profile, scores: int, square: float, freedo
     The scores are projected on the direction observed, and that projection's tail is taken by saddlepoint.
     """
     make_bins(bins, profile)
-    values, variance = bins.lines[1], 0.0
+    values, variance = bins.line.values, 0.0
     for s in range(bins.members.size):
         pairs = (
             bins.members[s]
@@ -88,7 +88,7 @@ def _calibrated(bins: Bins, profile: Profile, scores: int, square: float, freedo
         math.sqrt(square * variance),
         0.0,
         STEEPEST,
-        bins.tilts,
+        bins.tilt,
     )
     return -freedom * math.expm1(-(max(root, 0.0) ** 2) / max(freedom - 1.5, 0.5))
 
@@ -152,11 +152,17 @@ def one_against_rest(
 
 @leaf
 def all_groups(
-    bins: Bins, profile: Profile, sample: Sample, forms: Array, freedom: float, table: Combination
+    bins: Bins,
+    profile: Profile,
+    sample: Sample,
+    forms: Array,
+    ranks: Array,
+    freedom: float,
+    table: Combination,
 ) -> tuple[float, int]:
     """Return the log p-value of several groups at once, and the scores used.
 
-    ``forms`` holds each score's quadratic form and its rank. Each group's part in a form is shrunk to
+    Each score has a quadratic form and its rank. Each group's part in a form is shrunk to
     what it would be if its sum were normal.
     """
     usable, sizes, present = 0, sample.sizes, sample.starts[-1]
@@ -164,7 +170,7 @@ def all_groups(
         usable = max(usable, choose_group(bins, profile, sizes, g, freedom, table.log_weights.size)[0])
     best = form = rank = 0.0
     for k in range(1, usable + 1):
-        form, rank = form + forms[0, k - 1], rank + forms[1, k - 1]
+        form, rank = form + forms[k - 1], rank + ranks[k - 1]
         guess = log_pillai_tail(form, int(rank), k, freedom) - table.log_weights[k - 1]
         exact = np.inf
         rare = (

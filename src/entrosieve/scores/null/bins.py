@@ -10,9 +10,11 @@ from ...compute.lanes import each, highest, sum_of_products
 from ...compute.linalg import dot
 from ...compute.sources import compiled, leaf
 from ..profile import Profile
+from .peeling import Line, Peeling, new_peeling
+from .saddlepoint import Tilt, new_tilt
 
 MOST = 72  # bins in a stratum
-DEPTH, NODES = 10, 600
+WAYS = 2**15
 
 
 class Bins(NamedTuple):
@@ -25,13 +27,11 @@ class Bins(NamedTuple):
     fourths: Array  # (strata, degree): each score's sum of fourth powers
     members: Array  # of the group under test, in each stratum
     totals: Array
-    lines: Array  # (3, bins): counts, values and ranges along one direction
-    tilts: Array  # (5, strata)
-    remainders: Array  # (DEPTH, bins): the counts left as ties are peeled off
-    moments: Array  # (DEPTH, 6)
-    nodes: Array
-    ways: Array
     z: Array
+    line: Line
+    tilt: Tilt
+    peeling: Peeling
+    ways: Array  # for counting subsets
 
 
 @compiled
@@ -45,20 +45,18 @@ def new_bins(size: int, strata: int, degree: int) -> Bins:
         np.empty((strata, degree)),
         np.empty(strata),
         np.empty(strata),
-        np.empty((3, bins)),
-        np.empty((5, strata)),
-        np.empty((DEPTH, MOST + 1)),
-        np.empty((DEPTH, 6)),
-        np.empty((NODES, 4)),
-        np.empty(2**15),
         np.empty(degree),
+        Line(np.empty(bins), np.empty(bins), np.empty(bins)),
+        new_tilt(strata),
+        new_peeling(MOST + 1),
+        np.empty(WAYS),
     )
 
 
 @leaf
 def reset(bins: Bins, profile: Profile) -> None:
     """Start on a new feature. Its bins are made only if a test needs them."""
-    if profile.reuse[1]:
+    if profile.reused[0]:
         return
     bins.starts[-1] = -1
     for s in range(len(bins.fourths)):

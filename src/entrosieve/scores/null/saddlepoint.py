@@ -5,12 +5,31 @@ that of a likelihood ratio, which stays close to normal where the sum itself is 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ...compute.arrays import Array
 from ...compute.lanes import at_least, at_most, each, highest, sum_of_products, summed
-from ...compute.sources import leaf
+from ...compute.sources import compiled, leaf
+
+
+class Tilt(NamedTuple):
+    """A value is drawn with the logit ``intercepts[stratum] + slope[0] * value``. The rest is room to find those."""
+
+    intercepts: Array
+    slope: Array
+    moves: Array
+    curvatures: Array
+    means: Array
+    shortfalls: Array
+
+
+@compiled
+def new_tilt(strata: int) -> Tilt:
+    return Tilt(
+        np.empty(strata), np.empty(1), np.empty(strata), np.empty(strata), np.empty(strata), np.empty(strata)
+    )
 
 
 @leaf
@@ -22,15 +41,14 @@ def signed_root(
     target: float,
     span: float,
     steepest: float,
-    tilts: Array,
+    tilt: Tilt,
 ) -> float:
     """Return r* such that ``P(sum >= target)`` is the normal tail beyond it.
 
     ``members[s]`` are drawn from stratum s, whose bins begin at ``starts[s]``; ``span`` is the sum's
-    lattice. The tilt of the logits stops at ``steepest`` a standard deviation. ``tilts[0]`` keeps the
-    intercepts and ``tilts[4, 0]`` the slope.
+    lattice. The tilt of the logits stops at ``steepest`` a standard deviation.
     """
-    intercepts, moves, curvatures, means = tilts[0], tilts[1], tilts[2], tilts[3]
+    intercepts, _, moves, curvatures, means, shortfalls = tilt
     entropy = log_spread = slope = move = promise = variance = reach = 0.0
     for s in range(members.size):
         total = 0.0
@@ -60,10 +78,10 @@ def signed_root(
                 second += sum_of_products(spread * value, value)
             if abs(intercepts[s]) < np.inf:
                 curvatures[s], means[s] = weight + 1e-12, first / (weight + 1e-12)
-                tilts[4, s] = members[s] - drawn
+                shortfalls[s] = members[s] - drawn
                 variance += second - first * means[s]
-                along += tilts[4, s] * moves[s]
-                promised += tilts[4, s] ** 2 / curvatures[s]
+                along += shortfalls[s] * moves[s]
+                promised += shortfalls[s] ** 2 / curvatures[s]
         if along + miss * move < -0.8 * promise:  # the step overshot the minimum: take half of it back
             for s in range(members.size):
                 moves[s] *= 0.5
@@ -72,7 +90,7 @@ def signed_root(
             slope -= move
             continue
         for s in range(members.size):
-            miss -= tilts[4, s] * means[s] if abs(intercepts[s]) < np.inf else 0.0
+            miss -= shortfalls[s] * means[s] if abs(intercepts[s]) < np.inf else 0.0
         if not variance > 1e-13 * reach**2:
             break
         move = miss / variance
@@ -80,7 +98,7 @@ def signed_root(
         if iteration == 0:
             z = miss / math.sqrt(variance)
             if abs(z) < 0.05:
-                tilts[4, 0] = 0.0
+                tilt.slope[0] = 0.0
                 return z
         if abs(slope) * reach > steepest and move * slope > 0.0:
             move, promise = 0.0, promised
@@ -88,7 +106,7 @@ def signed_root(
             break
         longest = abs(move) * reach
         for s in range(members.size):
-            moves[s] = tilts[4, s] / curvatures[s] - move * means[s] if abs(intercepts[s]) < np.inf else 0.0
+            moves[s] = shortfalls[s] / curvatures[s] - move * means[s] if abs(intercepts[s]) < np.inf else 0.0
             longest = max(longest, 0.5 * abs(moves[s]))
         length = min(1.0, (3.0 + abs(slope) * reach) / np.float64(longest))
         for s in range(members.size):
@@ -107,7 +125,7 @@ def signed_root(
                 square -= 2.0 * sum_of_products(
                     counts[i], at_least(logit, 0.0) + np.log1p(np.exp(-abs(logit)))
                 )
-    tilts[4, 0] = slope
+    tilt.slope[0] = slope
     root = math.sqrt(max(min(square, 2.0 * entropy), 1e-12))
     # At the edge of the sum's range the curvature vanishes, and the tail is one atom.
     step = abs(slope) * span / 2.0

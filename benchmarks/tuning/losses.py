@@ -1,0 +1,81 @@
+"""What each section of the tuned constants minimises, on seeds and shapes that the benchmarks do not report."""
+
+import numpy as np
+from scipy import stats
+from sklearn.metrics import log_loss
+
+import entrosieve as es
+from entrosieve.inverse.invert.peaks import basins
+
+from ..decays import TUNING_SHAPES, decay, total_variation
+
+FIRST_SEED = 1_000_000
+LAWS = stats.norm(), stats.gamma(3), stats.t(5), stats.beta(2, 4), stats.dweibull(2), stats.triang(0.2)
+
+
+def decays(cases):
+    """Yield mostly ordinary peaks, with some sharp lines and some very broad distributions."""
+    for k in range(cases):
+        yield decay(FIRST_SEED + k, TUNING_SHAPES, {0: (0.01, 0.05), 1: (0.8, 1.6)}.get(k % 6, (0.12, 0.6)))
+
+
+def error_of(method):
+    return lambda cases: np.mean(
+        [total_variation(method(d.matrix, d.data).distribution, d.truth) for d in decays(cases)]
+    )
+
+
+def interval_score(cases):
+    scores = []
+    for d in decays(cases):
+        low, high = es.invert(d.matrix, d.data).interval()
+        scores.append(np.sum(high - low + 40 * np.abs(d.truth - d.truth.clip(low, high))))
+    return np.mean(scores)
+
+
+def brier_score(cases):
+    """A peak is real if it is the first one found in a basin of the truth that holds 1% of the mass."""
+    scores = []
+    for d in decays(cases):
+        labels, peaks = basins(d.truth), es.invert(d.matrix, d.data).peaks(least_probability=0)
+        unfound = {label for label in labels if d.truth[labels == label].sum() > 0.01}
+        for peak in peaks.sort_values("area", ascending=False).itertuples():
+            label = labels[round(peak.position)]
+            scores.append((peak.probability - (label in unfound)) ** 2)
+            unfound.discard(label)
+        scores += [1.0] * len(unfound)
+    return np.sum(scores) / cases
+
+
+def density_error(cases):
+    logs = []
+    for k in range(cases):
+        law = LAWS[k % len(LAWS)]
+        x = law.rvs(size=200 * 10 ** (k // len(LAWS) % 2), random_state=FIRST_SEED + k)
+        at = np.linspace(*law.ppf([0.001, 0.999]), 400)
+        logs.append(np.log(np.trapezoid((es.density(x).pdf(at) - law.pdf(at)) ** 2, at)))
+    return np.exp(np.mean(logs))
+
+
+def classifier_loss(cases):
+    """Few or many features, of which a few differ in place and a few in spread."""
+    losses = []
+    for k in range(cases):
+        rng, y = np.random.default_rng(FIRST_SEED + k), np.arange(400) % 2
+        X, telling = rng.normal(size=(400, (12, 300)[k % 2])), rng.integers(1, 6)
+        X[:, :telling] += rng.exponential(0.7, telling) * y[:, None]
+        X[:, -2:] *= 1 + rng.exponential(0.5, 2) * y[:, None]
+        losses.append(
+            log_loss(y[100:], es.ComparisonClassifier().fit(X[:100], y[:100]).predict_proba(X[100:]))
+        )
+    return np.mean(losses)
+
+
+LOSSES = {
+    "invert": error_of(es.invert),
+    "bands": interval_score,
+    "peaks": brier_score,
+    "select": error_of(es.select),
+    "density": density_error,
+    "classifier": classifier_loss,
+}

@@ -1,0 +1,1 @@
+"""One sample against another, or against a distribution."""

@@ -1,0 +1,107 @@
+"""The result of ``compare``."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...compute.arrays import Array, numbers, tail_probabilities
+from ...compute.result import Result
+from ...scores.orthonormal import legendre
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+PHRASES = {
+    "higher": "tends to be higher than",
+    "lower": "tends to be lower than",
+    "wider": "is more spread out than",
+    "narrower": "is less spread out than",
+    "shape": "has another shape than",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
+    """A comparison density: above 1 at the reference's quantiles where x is over-represented.
+
+    Attributes
+    ----------
+    degree, multipliers
+        How many scores the fit has, and theta of Eq. 6.
+    log_partition
+        log Z at degrees 1, 2 and so on (Corollary 1), up to the degree given or the highest tried.
+    difference
+        "higher", "lower", "wider", "narrower", "shape" or "none".
+    """
+
+    degree: int
+    multipliers: Array
+    log_partition: Array
+    log10_pvalue: float
+    difference: str
+    sizes: tuple[int, int | None]
+    band_terms: Array  # -log Z and theta of the fit that the band surrounds, which has at least four scores
+    covariance: Array
+    steps: tuple[Array, Array] | None
+
+    @property
+    def pvalue(self) -> float:
+        """Of the adaptive test of ``screen``, which allows for choosing among the degrees."""
+        return float(10.0**self.log10_pvalue)
+
+    @property
+    def kullback_leibler(self) -> float:
+        """``I(H : F)`` of Eq. 7, which is log Z at the fit's degree."""
+        return float(self.log_partition[self.degree - 1]) if self.degree else 0.0
+
+    def _scores(self, u: Array, degree: int) -> Array:
+        if self.steps is None:
+            return legendre(u.clip(0, 1), degree)
+        ends, scores = self.steps
+        return scores[:degree].T[np.searchsorted(ends, u).clip(0, ends.size - 1)]
+
+    def pdf(self, u: ArrayLike) -> Array:
+        """Return d(u); it is zero outside [0, 1]."""
+        at = numbers(u, "u")
+        return np.exp(self._scores(at, self.degree) @ self.multipliers - self.kullback_leibler) * (
+            (at >= 0) & (at <= 1)
+        )
+
+    def interval(self, u: ArrayLike, level: float = 0.95) -> tuple[Array, Array]:
+        """Return a pointwise band for d(u), by the delta method on its logarithm."""
+        at = numbers(u, "u")
+        terms = np.concatenate([np.ones((*at.shape, 1)), self._scores(at, len(self.covariance) - 1)], axis=-1)
+        spread = np.sqrt(np.maximum(((terms @ self.covariance) * terms).sum(axis=-1), 0))
+        factor = np.exp(np.minimum(NormalDist().inv_cdf(tail_probabilities(level)[1]) * spread, 50))
+        centre, estimate = np.exp(terms @ self.band_terms) * ((at >= 0) & (at <= 1)), self.pdf(at)
+        return np.minimum(centre / factor, estimate), np.maximum(centre * factor, estimate)
+
+    def describe(self, name: str = "x", other: str = "the reference") -> str:
+        """Return a sentence on how the two differ."""
+        p = f"p = {self.pvalue:.2g}" if self.pvalue > 0 else f"log10 p = {self.log10_pvalue:.0f}"
+        if self.pvalue > 0.05:
+            return f"There is no clear difference between {name} and {other} ({p})."
+        return f"{name} {PHRASES[self.difference]} {other} ({p})."
+
+    def summary(self) -> str:
+        return f"{self.describe()}\nDegree {self.degree}, Kullback-Leibler number {self.kullback_leibler:.4g}"
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return the density and its 95% band at 200 quantiles."""
+        import pandas as pd
+
+        u = (np.arange(200) + 0.5) / 200
+        return pd.DataFrame(
+            dict(zip(("u", "density", "low", "high"), (u, self.pdf(u), *self.interval(u)), strict=True))
+        )
+
+    def plot(self, ax: "Axes | None" = None, *, title: str = "") -> "Axes":
+        """Draw the density with its band."""
+        from ...plots.densities import draw_comparison
+
+        u, density, low, high = self.to_frame().to_numpy().T
+        return draw_comparison(ax, u, density, low, high, self.sizes[1] is not None, title)

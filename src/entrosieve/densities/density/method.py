@@ -1,0 +1,214 @@
+"""``density``: the distribution behind one sample."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...compute.arrays import Array, numbers, vector
+from ...compute.names import aligned, index_of_rows
+from ...compute.progress import waiting
+from ...scores.orthonormal import legendre
+from ...tuned import DENSITY_TEMPERATURE, PARAMETER_COST
+from ..neyman import LADDER, quadrature, weighed_tilts
+from .bases import Base, candidates, log_sum, student
+from .counts import LARGEST, count_models
+from .histogram import histogram
+from .points import Points, atoms, condensed, distinct, isolated, unrounded
+from .result import KNOTS, ContinuousDensity, Density, MassFunction, Part, knot_scores
+
+LEAST = 5
+SLIVER = 1e-4  # of the sample's spread
+
+
+@waiting("Estimating the density")
+def density(
+    x: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    bounds: tuple[float | None, float | None] | None = None,
+    discrete: bool | None = None,
+) -> Density:
+    """Estimate a density by Neyman's model ``f(x) = g(x) d(G(x))``, with nothing to tune.
+
+    G is a fitted base (normal or lognormal and their mixtures, Student, gamma or uniform) and d a
+    maximum-entropy comparison density. Bases and degrees are averaged by penalised likelihood. Rounded
+    values are spread over their step, and an exact value that holds much of the sample keeps its mass. NaN is left out.
+
+    Parameters
+    ----------
+    x
+        The sample: at least five values.
+    weights
+        One for each value. Only their proportions matter: the effective size is Kish's.
+    bounds
+        ``(low, high)``, either of which may be None. No mass lies outside.
+    discrete
+        Whether to fit a mass function. By default, yes for whole numbers that repeat and, but for a few
+        wild ones, lie between 0 and 5,000.
+
+    Examples
+    --------
+    >>> found = density(np.random.default_rng(0).lognormal(size=2000))
+    >>> round(float(found.ppf(0.5)), 1)
+    1.0
+    """
+    values, mass, limits = _checked(x, weights, bounds)
+    size = values.size if mass is None else mass.sum()
+    levels, repeats = distinct(values, None)
+    level_mass = repeats if mass is None else distinct(values, mass)[1]
+    if levels.size == 1:
+        raise ValueError(f"every value of x is {levels[0]:g}, and a constant has no density")
+    cost = PARAMETER_COST * np.log(max(size, 50))
+    if discrete is None:
+        discrete = (
+            levels.size < 0.8 * values.size
+            and levels[0] >= 0
+            and levels[_core(levels, repeats)][-1] <= LARGEST
+            and levels[-1] <= 100 * LARGEST
+            and bool((levels == np.round(levels)).all())
+        )
+    if discrete:
+        if levels[0] < 0 or levels[-1] > 100 * LARGEST or (levels != np.round(levels)).any():
+            raise ValueError(f"discrete=True needs counts: whole numbers from 0 to {100 * LARGEST:,}")
+        return _mass_function(
+            levels,
+            np.ones(levels.size) if level_mass is None else level_mass,
+            _core(levels, repeats),
+            limits,
+            cost,
+        )
+
+    count = values.size if weights is not None else round(size)
+    if repeats is None or level_mass is None or not (exact := atoms(levels, repeats)).any():
+        return ContinuousDensity(
+            count, *_continuous(levels, level_mass, repeats, limits, cost), atoms=np.empty(0)
+        )
+    # An atom has no density, so it gets a sliver that keeps its mass in place, inside the data's range.
+    points, rest = condensed(levels, level_mass, 0.0), ~exact
+    centre, scale, parts = float(levels[0]), float(np.ptp(levels)), list[Part]()
+    if rest.any():
+        _, _, centre, scale, smooth = _continuous(levels[rest], level_mass[rest], repeats[rest], limits, cost)
+        parts = [Part(part.base, part.comparison * level_mass[rest].sum() / size) for part in smooth]
+    for value, share in zip(levels[exact], level_mass[exact] / size, strict=True):
+        start = (value - centre) / scale - SLIVER * (value == levels[-1])
+        parts.append(Part(Base("uniform", np.empty(0), (start, start + SLIVER)), np.full(KNOTS, share)))
+    return ContinuousDensity(count, points, limits, centre, scale, tuple(parts), levels[exact])
+
+
+def _core(levels: Array, repeats: Array | None) -> slice:
+    return isolated(levels, repeats) if levels.size > 7 else slice(0, levels.size)
+
+
+def _continuous(
+    levels: Array, mass: Array | None, repeats: Array | None, limits: tuple[float, float], cost: float
+) -> tuple[Points, tuple[float, float], float, float, tuple[Part, ...]]:
+    """Return the fields of a density of distinct values."""
+    core, size = _core(levels, repeats), levels.size if mass is None else mass.sum()
+    if repeats is not None and mass is not None:
+        points = condensed(*unrounded(levels[core], mass[core], repeats[core], limits))
+    else:
+        points = condensed(levels[core], None if mass is None else mass[core], 0.0)
+    # In standard units no size of the data can overflow.
+    low, high = points.quantile([0.1, 0.9])
+    centre = 0.0 if 0 <= points.x[0] < high - low else float(points.quantile(0.5))
+    scale = float(high - low or np.ptp(points.x))
+    standard = Points((points.x - centre) / scale, points.weights, points.resolution / scale)
+    inner = (limits[0] - centre) / scale, (limits[1] - centre) / scale
+    # A trace of heavy tails takes the wild values, and keeps new ones from being impossible.
+    wild = max(size - points.size, 0) / size
+    trace = wild + 0.2 / size
+    tails = Part(student(standard, 1.0 if wild > 1e-9 else 4.0, inner), np.full(KNOTS, trace))
+    parts = [
+        Part(part.base, part.comparison * (1 - trace))
+        for part in _averaged(standard, inner, -centre / scale, cost)
+    ]
+    return points, limits, centre, scale, (*parts, tails)
+
+
+def _checked(
+    x: ArrayLike, weights: ArrayLike | None, bounds: tuple[float | None, float | None] | None
+) -> tuple[Array, Array | None, tuple[float, float]]:
+    """Return the sorted values, weights that sum to the effective size, and the bounds."""
+    values, mass = numbers(x, "x"), None
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise ValueError(f"x must be one sample, a one-dimensional array, but has shape {values.shape}")
+    if weights is None and (cells := histogram(values)):
+        values, mass = cells
+    elif weights is None:
+        values = np.sort(values)
+        values = values[: np.searchsorted(values, np.nan)]
+    else:
+        mass = vector(aligned(weights, index_of_rows(x), "weights", "x"), "weights")
+        if mass.size != values.size or mass.min() < 0 or not mass.max() > 0:
+            raise ValueError(f"weights must be {values.size} numbers, none negative and not all zero")
+        order = np.argsort(values)
+        order = order[(mass[order] > 0) & ~np.isnan(values[order])]
+        values, mass = values[order], mass[order] / mass.max()
+        mass *= mass.sum() / max(mass @ mass, 1e-300)
+    if values.size < LEAST:
+        raise ValueError(
+            f"x has too few values for a density: {values.size}, where at least {LEAST} are needed"
+        )
+    if np.isinf(values[[0, -1]]).any():
+        raise ValueError("x holds an infinity: remove it")
+    if bounds is not None and np.array(bounds, object).shape != (2,):
+        raise ValueError(f"bounds must be a pair (low, high), either of which may be None, not {bounds!r}")
+    low, high = (None, None) if bounds is None else bounds
+    limits = -np.inf if low is None else float(low), np.inf if high is None else float(high)
+    if not limits[0] <= values[0] <= values[-1] <= limits[1]:
+        raise ValueError(f"x runs from {values[0]:g} to {values[-1]:g}, which is outside the bounds {bounds}")
+    return values, mass, limits
+
+
+def _shares(evidence: list[float]) -> Array:
+    shares = np.exp((np.array(evidence) - max(evidence)) / DENSITY_TEMPERATURE)
+    shares[shares < 3e-3] = 0
+    return shares / shares.sum()
+
+
+def _averaged(points: Points, bounds: tuple[float, float], zero: float, cost: float) -> list[Part]:
+    """Tilt every base that could compete, and merge the tilts of each."""
+    size = points.size
+    steps = np.ptp(points.quantile([0.01, 0.99])) / points.resolution if points.resolution else np.inf
+    most = int(max(min(LADDER[-1], size / 8, steps / 2), 1))
+    scores, prior = quadrature(LADDER[-1], 128)
+    finer, finer_prior = quadrature(LADDER[-1], 400)
+    fitted = [
+        (points.weights @ base.logpdf(points.x) - cost * count, base)
+        for base, count in candidates(points, bounds, zero, cost)
+    ]
+    evidence: list[float] = []
+    models: list[tuple[Base, Array]] = []
+    for plain, base in sorted((fit for fit in fitted if np.isfinite(fit[0])), key=lambda fit: -fit[0]):
+        means = points.weights @ legendre(base.cdf(points.x), most) / size
+        if evidence and plain + size * (means**2 - 2 / size).cumsum().max() < max(evidence) - 10:
+            continue
+        tilted = [(gain, *tilt[:2]) for gain, tilt in weighed_tilts(scores[:most], prior, means, size)]
+        for gain, multipliers, log_partition in [(0.0, np.empty(0), 0.0), *tilted]:
+            # A tilt too sharp for the quadrature has mass between its nodes, which a finer one finds.
+            logs = multipliers @ finer[: multipliers.size] - log_partition
+            evidence.append(plain + gain - size * log_sum(logs + np.log(finer_prior)).clip(0))
+            models.append((base, multipliers))
+    merged: dict[int, Part] = {}
+    for share, (base, multipliers) in zip(_shares(evidence), models, strict=True):
+        if share:
+            logs = multipliers @ knot_scores()[: multipliers.size]
+            curve = np.exp(logs - logs.max())
+            before = merged[id(base)].comparison if id(base) in merged else 0
+            merged[id(base)] = Part(base, before + curve * share * (KNOTS - 1) / np.trapezoid(curve))
+    return list(merged.values())
+
+
+def _mass_function(
+    values: Array, weights: Array, core: slice, bounds: tuple[float, float], cost: float
+) -> MassFunction:
+    first, evidence, masses = count_models(values[core], weights[core], bounds, cost)
+    start = min(first, int(values[0]))
+    mass = np.zeros(max(first + masses[0].size, int(values[-1]) + 1) - start)
+    mass[first - start :][: masses[0].size] = _shares(evidence) @ masses * weights[core].sum()
+    wild = np.delete(np.arange(values.size), core)
+    mass[(values[wild] - start).astype(int)] += weights[wild]
+    return MassFunction(
+        round(weights.sum()), Points(values[core], weights[core], 1.0), bounds, start, mass / mass.sum()
+    )

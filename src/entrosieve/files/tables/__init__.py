@@ -1,0 +1,1 @@
+"""Cells as samples, features and labels."""

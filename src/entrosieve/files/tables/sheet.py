@@ -1,0 +1,152 @@
+"""A lab's table in delimited text: its header, its columns of numbers and its columns of words."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ...compute.arrays import Array
+from ..text.dialect import MISSING, Delimited, stray
+from ..text.layout import count_filled, find_layout
+from ..text.tiles import parse
+
+ID_SUFFIX = re.compile(r"(?i:(.*[_ .])?id)|.*[a-z]I[Dd]")
+IDENTIFIER = re.compile(
+    r"((sample|patient|subject|cell|gene|probe|feature)\W?_?)?(id|name|no\.?|number)|sample|gene|entrez.*|index|unnamed: 0",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table as it stands in the file. ``words`` holds the columns that are text, or were asked for."""
+
+    values: Array
+    names: Array
+    words: pd.DataFrame
+    notes: list[str]
+    rows: dict[str, list[str | None]]  # those that were asked for, and hold a label for each column
+
+
+def read_sheet(text: Delimited, wanted: Sequence[str] = (), leading: int = 0) -> Sheet:
+    """Parse a table. The ``wanted`` columns or rows, and ``leading`` columns, are kept as text, even where they hold numbers."""
+    text, label_rows = _without_label_rows(text, wanted)
+    layout = find_layout(text, export=False, wanted=wanted, headed=bool(leading or label_rows))
+    body = layout.body
+    header = layout.header or [f"column {i + 1}" for i in range(len(text.cells(body[0])))]
+    chosen = {match for name in wanted if (match := position_of(name, header)) is not None}
+    chosen |= set(range(max(leading, bool(label_rows) or bool(IDENTIFIER.fullmatch(header[0])))))
+    chosen |= {i for i, name in enumerate(header) if name[-2:].lower() == "id" and ID_SUFFIX.fullmatch(name)}
+    parsed = parse(text, body, len(header), chosen | ({0} if not header[0] else set()))
+    names = np.array(header + [""] * (len(parsed.bits) - len(header)), object)
+    kept = np.array([bool(name) or parsed.filled(i).any() for i, name in enumerate(names)])
+    beyond = np.flatnonzero(kept & (names == "") & (np.arange(names.size) >= len(header)))
+    if beyond.size:
+        row = body[int(parsed.filled(beyond[0]).argmax())] + 1
+        raise ValueError(f"row {row} has more cells than the header: quote the cells that hold a separator")
+    lead = int(np.argmax(kept))
+    if not header[0] and not kept[0] and not names[lead]:
+        chosen.add(lead)
+    words = {}
+    for i in sorted(i for i in chosen.union(parsed.words) if kept[i]):
+        column = parsed.words[i] if i in parsed.words else pd.Series(parsed.column(i))
+        if i not in chosen and (i or header[0]):
+            numbers, strays = text.numbers(column)
+            if not len(strays):
+                parsed.replace_column(i, numbers)
+                continue
+            known = numbers[~np.isnan(numbers)]
+            is_spoilt = len(strays) <= max(0.1 * len(column), 1) and (known != np.round(known)).any()
+            if is_spoilt if i == lead else len(strays) < known.size:
+                raise stray(strays, repr(names[i]))
+        stripped = column.astype("string").str.strip()
+        words[i] = stripped.mask(stripped == "").to_numpy(object, na_value=None)
+    numeric = kept & ~np.isin(np.arange(names.size), list(words))
+    values = parsed.packed(np.flatnonzero(numeric).tolist(), keep_whole=True)
+    table = pd.DataFrame(words, index=range(len(body)), dtype=object).set_axis(names[list(words)], axis=1)
+    blank = np.flatnonzero(names == "")
+    names[blank] = [f"column {i + 1}" for i in blank]
+    rows = {
+        name: [(cells + [""] * names.size)[i] or None for i in np.flatnonzero(numeric)]
+        for name, cells in label_rows.items()
+    }
+    return Sheet(values, names[numeric], table, layout.notes, rows)
+
+
+def _without_label_rows(text: Delimited, wanted: Sequence[str]) -> tuple[Delimited, dict[str, list[str]]]:
+    """Take out the rows that begin with a wanted name and, unlike a header, repeat their cells."""
+    taken, found = [], {}
+    starts = re.compile(r'[\s"]*(' + "|".join(map(re.escape, wanted)) + ")", re.IGNORECASE).match
+    for row, line in enumerate(text.lines if wanted else []):
+        if starts(line) and position_of((cells := text.cells(row))[0], wanted) is not None:
+            labels = [cell for cell in cells[1:] if cell]
+            if len(labels) > 3 and len(set(labels)) <= 0.6 * len(labels) and not _is_above_words(text, row):
+                found[cells[0]] = cells
+                taken.append(row)
+    return replace(text, lines=text.lines.without(taken)), found
+
+
+def _is_above_words(text: Delimited, row: int) -> bool:
+    """Say whether the first column repeats below this row, as labels do and features' names do not."""
+    below = [text.cells(k)[0] for k in range(row + 1, min(row + 60, len(text.lines))) if not text.is_blank(k)]
+    return len(below) > 3 and len(set(below)) <= 0.6 * len(below)
+
+
+def read_words(text: Delimited) -> pd.DataFrame:
+    """Return a table of labels as text, with its first full row on top."""
+    rows = [text.cells(row) for row in range(len(text.lines)) if not text.is_blank(row)]
+    if not rows:
+        raise ValueError("the file is empty")
+    width, usual = len(rows[len(rows) // 2]), count_filled(rows[len(rows) // 2])
+    rows = rows[
+        next(
+            k
+            for k, cells in enumerate(rows)
+            if count_filled(cells) >= usual - 1
+            and len(cells) >= width - 1
+            and (usual < 3 or count_filled(cells) > 1)
+        ) :
+    ]
+    if (
+        len(rows) > 2
+        and usual == 2
+        and count_filled(rows[0]) == 1
+        and rows[0][0]
+        and rows[1][-1] not in {row[-1] for row in rows[2:]}
+    ):
+        rows = rows[1:]  # a title, since the next row reads as a header
+    rows[0] = [""] * (len(rows[0]) == width - 1) + rows[0]
+    frame = pd.DataFrame(rows, dtype=object)
+    return frame.mask(frame.isin(MISSING)).dropna(axis=1, how="all")
+
+
+def sheet_of_frame(frame: pd.DataFrame, wanted: Sequence[str]) -> Sheet:
+    """Sort the columns of a typed table into numbers and words."""
+    frame = (frame if isinstance(frame.index, pd.RangeIndex) else frame.reset_index(names="")).rename(
+        columns=str
+    )
+    chosen = [position_of(name, list(frame.columns)) for name in wanted]
+    numeric = np.array([kind.kind in "iufb" and k not in chosen for k, kind in enumerate(frame.dtypes)], bool)
+    values = frame.loc[:, numeric].to_numpy(float, na_value=np.nan)
+    return Sheet(
+        values,
+        np.array(frame.columns[numeric], object),
+        frame.loc[:, ~numeric].reset_index(drop=True),
+        [],
+        {},
+    )
+
+
+def position_of(name: str, names: Sequence[str]) -> int | None:
+    """Return where a name stands: as typed if it does, and otherwise in any letter case."""
+    for matches in (
+        [i for i, own in enumerate(names) if own == name],
+        [i for i, own in enumerate(names) if str(own).casefold() == name.strip().casefold()],
+    ):
+        if len(matches) > 1:
+            raise ValueError(f"{len(matches)} columns are called {name!r}: rename all but one")
+        if matches:
+            return matches[0]
+    return None

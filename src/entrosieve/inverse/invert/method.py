@@ -1,0 +1,121 @@
+"""``invert``: the best estimate of the distribution behind a curve."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...compute.progress import waiting
+from ...kernels.base import Kernel
+from ...noise.base import Noise
+from ..fitting import fit_curves
+from ..problem.curves import Problem
+from ..problem.posing import Baseline, Posing
+from ..problem.survey import has_signal
+from ..solution import require_noise, solution_fields
+from ..stacks.job import Maps
+from ..stacks.storage import Destination
+from .averaging import Average, average
+from .family import Family
+from .gaussians import Gaussians
+from .result import Inversion, Workings
+from .scaled import in_noise_units, scaled
+from .sharpening import sharpened
+from .smooth import Smooth
+
+
+def default_families() -> list[Family]:
+    return [Smooth(), Gaussians()]
+
+
+@dataclass(frozen=True)
+class Inverting:
+    families: Sequence[Family]
+    seed: int
+
+    def solve(self, problem: Problem) -> Average:
+        shape, surveys = problem.kernel.grid_shape, problem.surveys
+        found = average(scaled(problem.curves, surveys), self.families, shape)
+        for k in np.flatnonzero(found.masses.max(axis=1) > 0).tolist() if len(shape) > 1 else ():
+            least = surveys.least[k] / (surveys.noise[k] * surveys.model_error[k]) ** 2
+            found.masses[k] = sharpened(*in_noise_units(found.curves, k), found.masses[k], least)
+        # The masses have exactly a given total or, without one, are zero where there is no signal.
+        if problem.model.total is None:
+            gain = problem.null_misfit() - surveys.outside - surveys.least
+            factor = has_signal(gain, surveys.noise, surveys.freedom, problem.kernel.least_signal)
+        else:
+            factor = problem.curves.totals / found.masses.sum(axis=1)
+        return found._replace(masses=found.masses * factor[:, None])
+
+    def result(self, posing: Posing, problem: Problem, answer: Average) -> Inversion:
+        require_noise(problem)
+        workings = Workings(posing, problem, answer, self.seed)
+        return Inversion(
+            **solution_fields(problem, answer.masses), has_signal=bool(answer.masses.any()), workings=workings
+        )
+
+    def blank_maps(self, posing: Posing, count: int) -> Maps:
+        return {}
+
+    def maps(self, answer: Average) -> Maps:
+        return {}
+
+
+@waiting("Inverting")
+def invert(
+    kernel: Kernel | ArrayLike,
+    data: ArrayLike,
+    sigma: ArrayLike | Noise | None = None,
+    total: float | None = None,
+    baseline: Baseline = "auto",
+    *,
+    rng: int | np.random.Generator = 0,
+    families: Sequence[Family] | None = None,
+    mask: ArrayLike | None = None,
+    n_jobs: int | None = None,
+    out: Destination = None,
+) -> Any:
+    """Estimate the distribution in ``data = kernel @ distribution + noise``, with its uncertainty.
+
+    Nothing needs tuning. Smooth distributions at several length scales, and sums of one to five peaks,
+    are each fitted to the data and averaged by their Bayesian evidence. Neighbouring bins are taken to
+    be neighbours on an evenly spaced axis.
+
+    Parameters
+    ----------
+    kernel
+        An (M, N) matrix, or a kernel from ``entrosieve.kernels``.
+    data
+        The M measurements; or many curves, (..., M), in an array, memory map, Zarr or Dask array, which
+        gives a ``Batch``.
+    sigma
+        The noise: its standard deviation (one number or M), its (M, M) covariance, or a model from
+        ``entrosieve.noise``. By default the kernel's own model, whose level is estimated.
+    total
+        The distribution's mass. Fitted when None.
+    baseline
+        Fit a constant offset: always, never, or with "auto" where it lowers chi-square by more than 11.
+    rng
+        The seed of the draws behind the intervals. The estimate uses none.
+    families
+        The families of distributions to average, in place of the two above.
+    mask, n_jobs, out
+        For many curves: which to fit, the threads (all cores by default), and a new folder for the maps,
+        which is a Zarr store if its name ends in ".zarr" and holds ``.npy`` files otherwise.
+
+    Examples
+    --------
+    >>> from entrosieve import kernels
+    >>> time = np.arange(1, 1001) * 0.5
+    >>> echoes = np.random.default_rng(0).normal(3 * np.exp(-time / 8) + np.exp(-time / 120), 0.005)
+    >>> invert(kernels.t2(time), echoes).peaks().area.round(1).tolist()
+    [3.0, 1.0]
+    """
+    seed = int(rng.integers(2**62)) if isinstance(rng, np.random.Generator) else rng
+    method, options = (
+        Inverting(list(families or default_families()), seed),
+        {"total": total, "baseline": baseline},
+    )
+    return fit_curves(method, kernel, data, sigma, options, mask, n_jobs, out, copy=True)

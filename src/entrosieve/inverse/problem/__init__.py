@@ -1,0 +1,1 @@
+"""From an experiment and its curves to the compressed form that every solver takes."""

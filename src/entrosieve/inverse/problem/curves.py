@@ -1,0 +1,153 @@
+"""Curves in the compressed form that the solvers take, and their answers back in the user's units."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from ...compute.arrays import Array
+from ...kernels.base import Kernel
+from ...kernels.linear import Estimate, LinearModel
+from ...noise.base import Weighting
+from ...noise.correlated import inflation
+from ...tuned import BASELINE_GAIN
+from .compression import Compression
+from .survey import Curves, surveyed
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A factored kernel with its noise, for all the curves that can share them."""
+
+    compression: Compression
+    factors: tuple[Array, ...]
+    weighting: Weighting
+    least_spread: float
+    relative: Array  # the noise of each compressed row over the least: 1, unless the fit is unweighted
+    precision: float
+    derived: dict[str, Any] = field(default_factory=dict)  # what a method has worked out from it
+
+    @classmethod
+    def of(
+        cls,
+        model: LinearModel,
+        weighting: Weighting,
+        used: Array,
+        baseline: bool | str,
+        weighted: bool,
+        precision: float,
+    ) -> Self:
+        spread = np.ones(used.size) if weighting.spread is None else weighting.spread
+        least = spread[used].min()
+        if not 0 < least < np.inf:
+            raise ValueError(
+                f"the noise model must give every measurement a positive spread, but gave {least:g}"
+            )
+        if weighting.mixing is not None and not weighted:
+            raise ValueError("weighted=False needs noise that is not correlated: leave it out")
+        weights = used * (least / spread if weighted else np.isfinite(spread) * 1.0)
+        compression = Compression(model, weights, weighting.mixing, baseline, precision)
+        relative = np.ones(spread.size) if weighted else np.where(weights > 0, spread / least, 1.0)
+        return cls(compression, model.factors, weighting, least, relative, precision)
+
+    @property
+    def spread(self) -> Array:
+        """The noise of each row over the least: infinite outside the window."""
+        with np.errstate(divide="ignore"):
+            return self.relative / self.compression.weights
+
+
+class Problem:
+    """A stack of curves in one frame. ``unit`` is each curve's in the user's units, and ``sigma`` any noise of its own."""
+
+    def __init__(
+        self, kernel: Kernel, frame: Frame, model: LinearModel, data: Array, sigma: Array | None
+    ) -> None:
+        self.kernel, self.frame, self.model, self.data = kernel, frame, model, np.atleast_2d(data)
+        self.compression = c = frame.compression
+        bias = frame.weighting.bias
+        target, rest, self.unit = c.project(
+            np.atleast_2d(model.target if bias is None else model.target - bias)
+        )
+        self.mass_unit = self.unit / c.scale
+        known = frame.weighting.level * frame.least_spread if sigma is None else sigma
+        inflated = inflation(rest[:, kernel.order]) if np.isnan(known).all() else np.ones(len(target))
+        # Rounding far below any noise hands the solvers the same bits in any units, alone or in a stack.
+        quantum = 2.0 ** np.floor(np.log2(frame.precision / 8))
+        outside, levels, inflated = _single(
+            np.array([np.einsum("ij,ij->i", rest, rest), known / self.unit, inflated])
+        )
+        totals = (np.nan if model.total is None else model.total) / self.mass_unit
+        self.curves = Curves(
+            c.matrix,
+            c.singular,
+            c.fixed,
+            c.count,
+            np.round(target / quantum) * quantum,
+            outside,
+            levels,
+            inflated,
+            totals,
+        )
+
+    @cached_property
+    def surveys(self) -> Any:
+        """The first look at each curve."""
+        found, floor = (
+            surveyed(self.curves),
+            self.frame.weighting.least_level * self.frame.least_spread / self.unit,
+        )
+        if (
+            not self.frame.weighting.least_level
+            or not (low := (found.freedom > 0) & (found.noise < floor)).any()
+        ):
+            return found
+        levels, inflated = np.where(low, floor, self.curves.levels), np.where(low, 1.0, self.curves.inflation)
+        return surveyed(self.curves._replace(levels=levels, inflation=inflated))
+
+    @property
+    def noise(self) -> Array:
+        """Each curve's least noise, in the user's units."""
+        return self.surveys.noise / self.curves.inflation * self.unit
+
+    def misfit(self) -> Array:
+        """Return the least squared residual of each curve, with the price of any baseline, in the user's units."""
+        found = self.surveys
+        return (
+            found.outside + found.least + BASELINE_GAIN * found.first * np.nan_to_num(found.noise) ** 2
+        ) * self.unit**2
+
+    def null_misfit(self) -> Array:
+        """Return the squared residual when only the nuisance terms are fitted."""
+        target, outside, unit = self.curves.targets, self.curves.outside, self.unit
+        if self.model.null_residual is not None:
+            target, rest, unit = self.compression.project(np.atleast_2d(self.model.null_residual))
+            outside = np.square(rest).sum(axis=-1)
+        fitted = np.arange(target.shape[-1]) >= self.surveys.first[:, None]
+        return (np.square(target * fitted).sum(axis=-1) + outside) * (unit / self.unit) ** 2
+
+    def estimate(self, masses: Array, noise: Array | float = 0.0) -> Estimate:
+        """Return a solver's masses in the experiment's terms, with the nuisance terms that go with them.
+
+        They have a row for each curve or, for a single curve, any number of rows.
+        """
+        compression = self.compression
+        values = compression.coefficients(
+            self.curves.targets + noise - masses @ compression.matrix.T, self.surveys.first
+        )
+        parameters = {name: np.full(len(masses), value) for name, value in self.model.origin.items()}
+        for i, name in enumerate(compression.names):
+            parameters[name] = parameters.get(name, 0.0) + values[:, i] * self.unit
+        return self.kernel.interpret(masses * self.mass_unit[:, None], parameters)
+
+    def first_estimate(self, masses: Array) -> Estimate:
+        """Return ``estimate`` for a single curve, without the leading axis."""
+        distributions, parameters = self.estimate(masses)
+        return Estimate(distributions[0], {name: float(values[0]) for name, values in parameters.items()})
+
+
+def _single(values: Array) -> Array:
+    """Round to about seven digits, at any magnitude."""
+    fraction, exponent = np.frexp(values)
+    return np.ldexp(np.round(fraction * 2**24), exponent - 24)

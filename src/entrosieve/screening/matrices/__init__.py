@@ -1,0 +1,1 @@
+"""Any container, as blocks of columns."""

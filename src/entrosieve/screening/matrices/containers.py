@@ -1,0 +1,151 @@
+"""Every container of samples by features, as a matrix with names."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ...compute.arrays import Array, numbers, unmasked
+from ...compute.extras import require
+from ...compute.names import aligned, index_of_rows
+from ...compute.sparse import checked_sparse, is_sparse
+from ...compute.stores import is_stored
+
+MAX_SAMPLES = 2**31 - 1
+
+
+def is_anndata(X: Any) -> bool:
+    return hasattr(X, "obs") and hasattr(X, "var_names")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A dense, CSR or CSC matrix, its features' names, and the annotations that labels can name."""
+
+    matrix: Any
+    features: Array
+    annotations: Any = field(default_factory=dict)
+    samples: Any = None  # the pandas index that names them, if any does
+
+    def labels(self, labels: Any, name: str = "the labels") -> Any:
+        """Return the annotation that a string names, or the labels given, in the samples' order if they name them."""
+        if not isinstance(labels, str):
+            return aligned(labels, self.samples, name, "X")
+        if labels not in self.annotations:
+            known = ", ".join(map(str, self.annotations)) or "none"
+            raise ValueError(
+                f"there is no column {labels!r} to take labels from; the candidates are: {known}"
+            )
+        return self.annotations[labels]
+
+
+def as_table(
+    X: Any, named: tuple[Any, ...] = (), layer: str | None = None, use_raw: bool | None = None
+) -> Table:
+    """Unpack ``X``. Columns of a data frame that are ``named`` are labels, not features."""
+    if is_anndata(X):
+        table = _from_anndata(X, layer, use_raw)
+    elif layer is not None or use_raw:
+        raise ValueError("layer and use_raw apply to AnnData only")
+    elif hasattr(X, "annotations"):
+        table = Table(_matrix(X.X), X.features, X.annotations)
+    elif hasattr(X, "columns"):
+        table = _from_frame(X, [name for name in named if isinstance(name, str)])
+    else:
+        matrix = _matrix(X)
+        table = Table(matrix, np.arange(matrix.shape[1]))
+    samples, features = table.matrix.shape
+    if not samples or not features:
+        raise ValueError(f"the table is empty: it has {samples} samples and {features} features")
+    if samples > MAX_SAMPLES:
+        raise ValueError(f"{samples:,} samples is past the limit of {MAX_SAMPLES:,}")
+    # Where X has no names of its own, the first labels that do give them to the others.
+    indices = map(index_of_rows, (table.annotations, *named))
+    return replace(table, samples=next((i for i in indices if i is not None and len(i) == samples), None))
+
+
+def _matrix(X: Any) -> Any:
+    if getattr(X, "attrs", {}).get("encoding-type") in ("csr_matrix", "csc_matrix"):
+        X = require("anndata.io", "anndata").sparse_dataset(X)
+    if is_stored(X) and len(X.shape) == 2:
+        return X
+    if not is_sparse(X):
+        X = unmasked(X)
+    if X.ndim != 2:
+        raise ValueError(
+            f"X must be (samples, features), but has shape {X.shape}: for one feature, use X[:, None]"
+        )
+    if X.dtype.kind == "c":
+        raise ValueError("X is complex, so it has no order: pass its real part or its magnitude")
+    if is_sparse(X):
+        return X if checked_sparse(X).format in ("csr", "csc") else X.tocsc()
+    return X if X.dtype.kind in "iufb" else numbers(X, "X")
+
+
+def _from_anndata(data: Any, layer: str | None, use_raw: bool | None) -> Table:
+    if layer is not None and use_raw:
+        raise ValueError("give layer or use_raw=True, not both")
+    if layer is not None and layer not in data.layers:
+        raise ValueError(
+            f"there is no layer {layer!r}; the layers are: {', '.join(map(str, data.layers)) or 'none'}"
+        )
+    if use_raw and data.raw is None:
+        raise ValueError("use_raw=True, but this AnnData has no .raw")
+    source = data.raw if uses_raw(data, layer, use_raw) else data
+    matrix = source.X if layer is None else data.layers[layer]
+    if matrix is None:
+        raise ValueError("this AnnData has no X: name one of its layers with layer=")
+    return Table(_matrix(matrix), np.array(source.var_names), data.obs)
+
+
+def uses_raw(data: Any, layer: str | None, use_raw: bool | None) -> bool:
+    """Follow scanpy: ``.raw`` is the default where it exists and no layer is named."""
+    return layer is None and data.raw is not None if use_raw is None else use_raw
+
+
+def _from_frame(frame: Any, named: list[str]) -> Table:
+    import pandas as pd
+
+    if not isinstance(frame, pd.DataFrame):
+        import narwhals
+
+        other = narwhals.from_native(frame, eager_only=True)
+        frame = pd.DataFrame({column.name: column.to_numpy() for column in other.iter_columns()})
+    kinds = frame.dtypes
+    textual = ~kinds.map({kind: pd.api.types.is_numeric_dtype(kind) for kind in set(kinds)}).to_numpy(bool)
+    is_label = frame.columns.isin(named)
+    annotations = frame.loc[:, is_label | textual]
+    for name in named:
+        Table(None, np.empty(0), annotations).labels(name)
+    if is_label.any():
+        frame, textual = frame.loc[:, ~is_label], textual[~is_label]
+    if times := [k for k, kind in enumerate(frame.dtypes) if kind.kind in "mM"]:
+        frame = frame.copy(deep=False)
+        for k in times:
+            frame.isetitem(k, numbers(frame.iloc[:, k].values, "X"))
+    for position in np.flatnonzero(textual):
+        column = frame.iloc[:, position]
+        words = column[pd.to_numeric(column, errors="coerce").isna() & column.notna()]
+        if len(words):
+            raise ValueError(
+                f"column {column.name!r} is not numeric (row {words.index[0]} holds {words.iloc[0]!r}): "
+                "drop it, or name it as the labels"
+            )
+    return Table(_frame_values(frame), np.array(frame.columns), annotations)
+
+
+def _frame_values(frame: Any) -> Any:
+    import pandas as pd
+
+    kinds = set(frame.dtypes)
+    if kinds and all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in kinds):
+        return frame.sparse.to_coo().tocsc()
+    if len(kinds) == 1 and isinstance(kind := next(iter(kinds)), np.dtype) and kind.kind in "iufb":
+        return frame.to_numpy()
+    values = frame.to_numpy(float, na_value=np.nan)
+    if any(kind.kind in "iu" for kind in kinds):
+        # Among floats, integers past 2**53 keep their order only as ranks.
+        for position in np.flatnonzero((np.abs(values) >= 2**53).any(axis=0)):
+            if (column := frame.iloc[:, position]).dtype.kind in "iu":
+                values[:, position] = column.rank().to_numpy(float, na_value=np.nan)
+    return values

@@ -1,0 +1,130 @@
+"""The result of ``screen``."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...compute.arrays import Array, whole
+from ...compute.result import read_only
+from ...scores.ranks import mid_ranks
+from ...scores.words import words_for
+from ..findings import Findings
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+    from ...densities.compare.result import Comparison
+
+NEAR_THE_TOP = 50
+
+
+def ranking_of(score: Array) -> Array:
+    """Return the columns from the highest score down; equal scores keep their order."""
+    return np.argsort(-score.round(12), kind="stable")
+
+
+def gap_of(ranked: Array) -> int:
+    """Count the scores, highest first, that stand before the largest drop among the first fifty."""
+    drops = -np.diff(ranked[: NEAR_THE_TOP + 1])
+    return (
+        int(np.argmax(drops)) + 1
+        if drops.max(initial=0) > 1e-12
+        else int(np.count_nonzero((ranked > 0) & (ranked > ranked[0] - 1e-12)))
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Screening(Findings):
+    """How much each feature differs between the groups, in the order of X's columns.
+
+    For two groups, ``components`` are correlations with membership of ``groups[1]``; for more, they are
+    correlation ratios.
+
+    Attributes
+    ----------
+    standout
+        The group that ``difference`` describes: the second of two, or the one most unlike the rest.
+    """
+
+    standout: Array
+    contrasts: Array
+    leading: Array  # the values of the first few features of the ranking, one a row
+    cells: Array  # each sample's stratum times the number of groups, plus its group
+
+    @cached_property
+    def difference(self) -> Array:
+        """How ``standout`` differs: "higher", "lower", "wider", "narrower", "shape" or "none"."""
+        return read_only(words_for(self.contrasts[:, : self.tested]))
+
+    @cached_property
+    def ranking(self) -> Array:
+        """The columns, from 0, highest score first."""
+        return read_only(ranking_of(self.score))
+
+    @property
+    def gap(self) -> int:
+        """How many features stand before the largest drop among the fifty highest scores."""
+        return gap_of(self.score[self.ranking])
+
+    def summary(self) -> str:
+        top = self.to_frame().iloc[self.ranking[:10]][["score", "pvalue", "qvalue", "group", "difference"]]
+        return (
+            "\n".join([self._design(), *self.notes])
+            + f"\n{np.count_nonzero(self.qvalue <= 0.05):,} differ at FDR 5%. "
+            f"The largest gap is after {self.gap}.\n"
+            + top.reset_index().to_string(
+                index=False, float_format="{:.2g}".format, formatters={"score": "{:.4f}".format}
+            )
+        )
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return one row a feature, in the order of X's columns."""
+        import pandas as pd
+
+        columns = {"score": self.score, "rank": np.argsort(self.ranking) + 1}
+        columns |= {"pvalue": self.pvalue, "log10_pvalue": self.log10_pvalue, "qvalue": self.qvalue}
+        columns |= {"group": self.standout, "difference": self.difference}
+        columns |= {f"component_{j}": values for j, values in enumerate(self.components.T, 1)}
+        return pd.DataFrame(columns, index=pd.Index(self.features, name="feature"))
+
+    def comparison(self, place: int = 0) -> "Comparison":
+        """Return the comparison density of the feature at this place of the ranking, among the first nine."""
+        from ...densities.compare.method import compare
+
+        if not len(self.leading):
+            raise ValueError("so large a screening keeps no values: call compare on the feature itself")
+        values = self.leading[whole(place, "place", 0, len(self.leading) - 1)]
+        known = ~np.isnan(values)
+        values, ranks = values[known], np.empty(known.sum())
+        strata, groups = np.divmod(self.cells[known], self.groups.size)
+        for rows in np.split(np.argsort(strata), np.unique(strata, return_counts=True)[1].cumsum()[:-1]):
+            ranks[rows] = mid_ranks(values[rows])
+        inside = self.groups[groups] == self.standout[self.ranking[place]]
+        return compare(ranks[inside], ranks[~inside])
+
+    def _is_comparable(self, place: int) -> bool:
+        column, groups = self.ranking[place], self.cells[~np.isnan(self.leading[place])] % self.groups.size
+        members = np.count_nonzero(self.groups[groups] == self.standout[column])
+        return bool(self.score[column] > 0 and 2 <= members <= groups.size - 2)
+
+    def plot_comparisons(self, ax: "Axes | None" = None, *, top: int = 6) -> "Axes":
+        """Draw the comparison densities of up to nine top features: the 2012 paper's Figure 3."""
+        from ...plots.densities import panels
+
+        places = [k for k in range(min(top, len(self.leading))) if self._is_comparable(k)]
+        frame, axes = panels(ax, len(places))
+        for place, panel in zip(places, axes, strict=True):
+            column = self.ranking[place]
+            title = f"{self.features[column]}: {self.standout[column]} {self.difference[column]}"
+            self.comparison(place).plot(panel, title=title)
+        return frame
+
+    def plot(self, ax: "Axes | None" = None, *, top: int = 30) -> "Axes":
+        """Draw the highest scores, split into their components, and the gap."""
+        from ...plots.features import draw_ranking
+
+        shown = self.ranking[: max(top, self.gap + 3)]
+        return draw_ranking(ax, self.features[shown], self.components[shown] ** 2, self.gap)
