@@ -46,7 +46,11 @@ def search(names, loss):
             start = value = getattr(tuned, name)
             while True:
                 assign(name, value * factor)
-                if not (tried := loss()) < best * (1 - WORTHWHILE):
+                try:
+                    tried = loss()
+                except ValueError:  # past the constant's range
+                    break
+                if not tried < best * (1 - WORTHWHILE):
                     break
                 best, value = tried, value * factor
             assign(name, value)

@@ -67,10 +67,8 @@ def kernel_for(name: str, curve: Curve, options: CurveOptions, notes: list[str])
         if options.window or options.grid or options.bins:
             raise ValueError("--window, --grid and --bins do not apply to a matrix: cut the matrix instead")
         return as_kernel(read_matrix(Path(options.kernel or "")))
-    unit, axes = (
-        unit_of(options.unit or curve.unit),
-        [a for a in (curve.axis, curve.second_axis) if a is not None],
-    )
+    unit = unit_of(options.unit or curve.unit)
+    axes = [a for a in (curve.axis, curve.second_axis) if a is not None]
     if options.channel and unit in SECONDS and not options.unit:
         raise ValueError(f"the axis is in {unit} already: leave out --channel")
     grid: Any = options.bins

@@ -34,11 +34,9 @@ def numbers(values: Any, name: str, *, allow_complex: bool = False) -> Array:
         raise ValueError(f"{name} must be an array of numbers: {error}") from None
     if array.dtype.kind == "c" and not allow_complex:
         raise ValueError(f"{name} is complex: pass its real part, or use a kernel that takes complex data")
-    return (
-        np.where(np.ma.getmaskarray(values), np.nan, array)
-        if isinstance(values, np.ma.MaskedArray)
-        else array
-    )
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.nan, array)
+    return array
 
 
 def unmasked(values: Any) -> Array:

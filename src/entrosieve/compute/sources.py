@@ -28,7 +28,7 @@ def marked(function: Function, source: Source) -> Function:
 
 def compiled(function: Function) -> Function:
     """Let compiled code call a function."""
-    return marked(function, Source(function, INNER))
+    return marked(function, Source(function, INNER | {"_nrt": True}))  # or it would follow its first caller
 
 
 def leaf(function: Function) -> Function:

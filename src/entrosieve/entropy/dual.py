@@ -79,11 +79,9 @@ def solve_dual(
     work = States(np.empty(states), np.empty(states), np.empty(states))
     weighted, factor = np.empty((size, states)), np.empty((size, size))
     gradient, step, trial = np.empty(size), np.empty(size), np.empty(size)
-    value, damping, violation = (
-        _dual(features, targets, prior, power, ridge, multipliers, offset, work),
-        1e-13,
-        np.inf,
-    )
+    value = _dual(features, targets, prior, power, ridge, multipliers, offset, work)
+    damping = 1e-13
+    violation = np.inf
     for _ in range(MAX_STEPS):
         set_scaled(mass, 1.0, work.mass)
         apply(features, mass, gradient)

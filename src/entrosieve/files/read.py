@@ -156,11 +156,9 @@ def _table(
 
         if ending in (".h5ad", ".zarr"):
             return cells.anndata_file(path, layer, use_raw, lazy)
-        return (
-            cells.tenx_h5(path)
-            if ending == ".h5"
-            else cells.tenx_folder(path if path.is_dir() else path.parent)
-        )
+        if ending == ".h5":
+            return cells.tenx_h5(path)
+        return cells.tenx_folder(path if path.is_dir() else path.parent)
     if layer or use_raw:
         raise ValueError("layers belong to AnnData files only")
     if ending in (".parquet", ".pq"):

@@ -104,15 +104,15 @@ class Kernel(Result):
             rows = rows.take(np.argsort(axis.values, kind="stable"), axis=k)
         return rows.ravel()[self.used[rows.ravel()]]
 
-    @property
+    @cached_property
     def data_shape(self) -> tuple[int, ...]:
         return tuple(axis.values.size for axis in self.axes)
 
-    @property
+    @cached_property
     def grid_shape(self) -> tuple[int, ...]:
         return tuple(grid.values.size for grid in self.grids)
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int]:
         return math.prod(self.data_shape), math.prod(self.grid_shape)
 

@@ -1,5 +1,6 @@
 """Normal noise of a known or an unknown size, or with a full covariance."""
 
+import math
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -43,7 +44,7 @@ class Gaussian(Noise):
     def weighting(self, trial: Trial) -> Weighting:
         if (sigma := self.sigma) is None:
             return Weighting()
-        parts = trial.data.shape[-1] // int(np.prod(trial.shape))
+        parts = trial.data.shape[-1] // math.prod(trial.shape)
         if len(trial.shape) == 1 and sigma.shape == 2 * trial.shape and sigma.size > 1:
             return _covariance(np.kron(np.eye(parts), sigma), trial.order)
         if not (sigma > 0).all():

@@ -115,10 +115,8 @@ class Fitted(NamedTuple):
         )
 
     def plots(self, tag: str = "") -> list[Plot]:
-        section, band = (
-            self.name if tag else "",
-            " with its 95% band" * (isinstance(self.result, Inversion) and len(self.result.grids) == 1),
-        )
+        section = self.name if tag else ""
+        band = " with its 95% band" * (isinstance(self.result, Inversion) and len(self.result.grids) == 1)
         return [
             Plot(f"distribution{tag}", f"The distribution{band}.", self.result.plot, section=section),
             Plot(

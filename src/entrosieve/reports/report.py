@@ -91,11 +91,9 @@ def _cell(value: Any) -> tuple[str, str]:
     """Return a cell's text, and the number that it sorts by if it is one."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return "" if value is None else str(value), ""
-    return (
-        ("", "")
-        if value != value
-        else (f"{value:.4g}" if isinstance(value, float) else str(value), repr(float(value)))
-    )
+    if value != value:
+        return ("", "")
+    return (f"{value:.4g}" if isinstance(value, float) else str(value), repr(float(value)))
 
 
 def _render(plot: Plot, folder: Path) -> str:

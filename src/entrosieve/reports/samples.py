@@ -95,10 +95,8 @@ def markers_report(result: "Markers", title: str, sources: list[str], steps: lis
         }
 
     lines = str(result).split("\n")
-    count, against = (
-        int((result.qvalue <= 0.05).any(axis=0).sum()),
-        "the rest" if result.reference is None else result.reference,
-    )
+    count = int((result.qvalue <= 0.05).any(axis=0).sum())
+    against = "the rest" if result.reference is None else result.reference
     rows = min(result.groups.size, 20)
     return Report(
         title,

@@ -52,12 +52,10 @@ def learn(X: Any, degree: int, basis: int) -> Knots:
     room = (
         X.nnz + X.shape[1] if hasattr(X, "nnz") else X.size
     )  # pages that ties leave unused are never touched
-    sizes, values, scores, used = (
-        np.zeros(X.shape[1] + 1, np.int64),
-        np.empty(room),
-        np.empty((degree, room)),
-        0,
-    )
+    sizes = np.zeros(X.shape[1] + 1, np.int64)
+    values = np.empty(room)
+    scores = np.empty((degree, room))
+    used = 0
     for part in slices(X.shape[1], BLOCK // X.shape[0]):
         rows = _rows(X, part)
         rows.sort()

@@ -51,12 +51,10 @@ class Study:
     def of(
         cls, table: Table, labels: Any, strata: Any, name: str, normalize: bool, n_jobs: int | None
     ) -> "Study":
-        design, threads = (
-            Groups.of(
-                table.labels(labels, name), table.labels(strata, "strata"), table.matrix.shape[0], name
-            ),
-            thread_count(n_jobs),
+        design = Groups.of(
+            table.labels(labels, name), table.labels(strata, "strata"), table.matrix.shape[0], name
         )
+        threads = thread_count(n_jobs)
         bands, depth = as_bands(table.matrix), None
         if normalize:
             totals = (

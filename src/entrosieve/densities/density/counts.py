@@ -29,10 +29,8 @@ def count_models(
     mean = weights @ values / size
     variance = weights @ (values - mean) ** 2 / size
     reach = 10 + 8 * np.sqrt(variance) + 20 * variance / max(mean, 1e-3)
-    first, last = (
-        int(max(np.ceil(bounds[0]), 0, values[0] - reach)),
-        int(min(bounds[1], values[-1] + min(reach, 4 * LARGEST))),
-    )
+    first = int(max(np.ceil(bounds[0]), 0, values[0] - reach))
+    last = int(min(bounds[1], values[-1] + min(reach, 4 * LARGEST)))
     k, places = np.arange(first, last + 1.0), (values - first).astype(int)
     evidence, masses = [], []
     for log_mass, parameters in _bases(k, mean, variance):

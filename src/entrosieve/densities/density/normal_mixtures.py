@@ -60,10 +60,8 @@ def _proposals(points: Points, components: Array) -> Iterator[Array]:
     x, size = points.x, points.size
     shares, means, deviations = components.T
     edges = np.r_[x[0], (x[1:] + x[:-1]) / 2, x[-1]]
-    fitted, seen = (
-        special.ndtr((edges[:, None] - means) / deviations) @ shares * size,
-        np.r_[0, points.weights.cumsum()],
-    )
+    fitted = special.ndtr((edges[:, None] - means) / deviations) @ shares * size
+    seen = np.r_[0, points.weights.cumsum()]
     best = -np.inf, 0, 0
     for span in {max(x.size // parts, 2) for parts in (4, 8, 16, 32, 64)}:
         observed, expected = seen[span:] - seen[:-span], fitted[span:] - fitted[:-span] + 0.5

@@ -18,11 +18,9 @@ DAMAGE = (EOFError, IndexError, KeyError, OSError, RuntimeError, TypeError, zlib
 
 
 def _opened(path: Path) -> Any:
-    return (
-        require("zarr", "dask").open_group(str(path), mode="r")
-        if path.is_dir()
-        else require("h5py", "anndata").File(path)
-    )
+    if path.is_dir():
+        return require("zarr", "dask").open_group(str(path), mode="r")
+    return require("h5py", "anndata").File(path)
 
 
 def anndata_file(path: Path, layer: str | None, use_raw: bool | None, lazy: bool) -> Samples:
@@ -51,10 +49,8 @@ def anndata_file(path: Path, layer: str | None, use_raw: bool | None, lazy: bool
                 X = checked_sparse(io.read_elem(stored), key)
             else:
                 X = stored if hasattr(stored, "shape") else io.sparse_dataset(stored)
-            features, annotations = (
-                io.read_elem(store["raw/var" if raw else "var"]),
-                io.read_elem(store["obs"]),
-            )
+            features = io.read_elem(store["raw/var" if raw else "var"])
+            annotations = io.read_elem(store["obs"])
     except (*DAMAGE, AttributeError) as error:
         raise ValueError(f"this is damaged, or not a whole AnnData file ({error})") from None
     if not isinstance(annotations, pd.DataFrame):

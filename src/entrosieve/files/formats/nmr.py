@@ -63,10 +63,8 @@ def spinsolve(request: Request) -> Measurement | None:
         return None
     header = settings_in(read_lines(beside))
     sequence = str(header.get("experiment", "")).lower()
-    experiment, own = (
-        SPINSOLVE_TESTS.get(sequence),
-        request.name.lower().startswith(("data", sequence or "data")),
-    )
+    experiment = SPINSOLVE_TESTS.get(sequence)
+    own = request.name.lower().startswith(("data", sequence or "data"))
     if not is_map(experiment):
         if not own or experiment is None:  # other files may share the folder
             return None
@@ -101,10 +99,8 @@ def spinsolve(request: Request) -> Measurement | None:
             raise ValueError(
                 "b-values are known for protons only: build the kernel with entrosieve.kernels.d_t2"
             )
-        gradient, pulse = (
-            np.linspace(1e-3, setting("gradMax") / 1e3, steps),
-            (setting("lDelta") + setting("gradRamp")) / 1e3,
-        )
+        gradient = np.linspace(1e-3, setting("gradMax") / 1e3, steps)
+        pulse = (setting("lDelta") + setting("gradRamp")) / 1e3
         axis = (PROTON * gradient * pulse) ** 2 * (setting("bDelta") / 1e3 - pulse / 3)
     times = np.arange(1, echoes + 1) * setting("echoTime") / 1000
     curve = Curve(request.name, axis, values[:, ::2] + 1j * values[:, 1::2], "ms", second_axis=times)

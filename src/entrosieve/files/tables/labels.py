@@ -22,11 +22,9 @@ def read_labels(path: Path) -> pd.DataFrame:
     """Return every cell of a file of labels as text, its first row included: that may not be a header."""
     request = Request(path)
     with naming(path):
-        return (
-            pd.DataFrame(["class", *read_cls(request.lines)])
-            if suffix(path) == ".cls"
-            else read_words(request.text())
-        )
+        if suffix(path) == ".cls":
+            return pd.DataFrame(["class", *read_cls(request.lines)])
+        return read_words(request.text())
 
 
 def _key(name: object) -> str:
@@ -55,10 +53,8 @@ def oriented(
     if features is None and sheet.rows:
         features = "rows"
     if features is None and labels is not None:
-        across, down = (
-            _best_match(labels, sheet.names)[0],
-            0 if ids is None else _best_match(labels, list(ids))[0],
-        )
+        across = _best_match(labels, sheet.names)[0]
+        down = 0 if ids is None else _best_match(labels, list(ids))[0]
         if max(across, down) < 2:  # no names to go by, but perhaps a count
             across, down = (len(labels) - size in (0, 1) for size in sheet.values.shape[::-1])
         if across == down:

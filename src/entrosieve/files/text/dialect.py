@@ -2,7 +2,10 @@
 
 import csv
 import re
+from array import array
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress, count, repeat
 
 import numpy as np
 import pandas as pd
@@ -17,6 +20,7 @@ NUMBER = {
 }
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 SEPARATORS = ("\t", ";", ",", "|", " ")
+BLANK = ' \t"\x1a'
 GLIMPSE = 3000  # characters of a line that show its dialect
 csv.field_size_limit(2**30)
 
@@ -43,7 +47,7 @@ class Delimited:
         lines = replace(
             lines, text=lines.text.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ")
         )
-        filled = rows_of(row for row, line in enumerate(lines) if line.strip())
+        filled = rows_of(compress(count(), map(str.strip, lines)))
         sample = [lines[row][:GLIMPSE] for row in filled[:: max(len(filled) // 40, 1)]]
         cells = {separator: [split(line, separator) for line in sample] for separator in SEPARATORS}
 
@@ -59,10 +63,8 @@ class Delimited:
         marks = [decimal] if decimal else [".", ","]
         separator, mark = max(((s, m) for s in SEPARATORS for m in marks), key=merit)
         if _is_one_column(sample, cells[separator], separator, decimal):
-            separator, mark = (
-                "\t",
-                "," if any(NUMBER[","].fullmatch(s.strip(' "')) and "," in s for s in sample) else ".",
-            )
+            separator = "\t"
+            mark = "," if any(NUMBER[","].fullmatch(s.strip(' "')) and "," in s for s in sample) else "."
         text = cls(lines, separator, mark)
         if mark == "," and not decimal and separator != ";":
             text._refuse_thousands()
@@ -89,8 +91,13 @@ class Delimited:
     def cells(self, row: int) -> list[str]:
         return split(self.lines[row], self.separator)
 
+    @cached_property
+    def filled(self) -> "array[int]":
+        """The rows that are not blank."""
+        return rows_of(compress(count(), map(str.strip, self.lines, repeat(self.separator + BLANK))))
+
     def is_blank(self, row: int) -> bool:
-        return not self.lines[row].strip(self.separator + ' \t"\x1a')
+        return not self.lines[row].strip(self.separator + BLANK)
 
     def is_comment(self, row: int) -> bool:
         """Say whether a line begins with #, and not as a spreadsheet's error does."""

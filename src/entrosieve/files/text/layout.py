@@ -81,62 +81,51 @@ def find_layout(text: Delimited, *, export: bool, wanted: Sequence[str] = (), he
 
     A header that holds a ``wanted`` name is preferred. With ``headed``, a first row of numbers is a header too.
     """
-    filled = rows_of(row for row in range(len(text.lines)) if not text.is_blank(row))
+    filled = text.filled
     if len(filled) < 2 - export:
         raise ValueError(EMPTY)
     rows = extent_of_numbers(text) if export else filled
     typical = _Typical(text, rows)
     top = _top(text, filled, typical, rows[0] if export else None)
-    cells = [_header_cells(text, row, typical.width, export) for row in top]
-    first = (
-        len(top) - 1
-        if export
-        else next((k for k, c in enumerate(cells) if typical.is_wide(c) and typical.is_data(c)), len(top))
-    )
-    at = _header_position(cells, first, typical, wanted, export)
-    if (
-        at is not None
-        and not headed
-        and len(cells[at]) == typical.width
-        and all(map(text.is_number, cells[at]))
-        and at == first
-    ):
-        at = None
-    header, units, groups = [] if at is None else cells[at], [], []
-    start = top[min(first, len(top) - 1)] if at is None else top[at] + 1
-    if at is not None:
-        if at + 1 < first and is_units_row(cells[at + 1]):
-            units, start = [cell.strip("()[]") for cell in cells[at + 1]], top[at + 1] + 1
-        if at and any(cells[at - 1]) and len(cells[at - 1]) <= len(header):
-            groups = cells[at - 1]
-        if (
-            len(header) == typical.width - 1
-            and typical.ends_in_a_value
-            and (not export or '"' in text.lines[top[at]])
-        ):
-            header = ["", *header]  # R leaves out the name of the row names
+    header, units, groups, heading = _heading(text, top, typical, wanted, export, headed)
+    start = heading[-1] + 1 if heading else top[-1]
     below = _without_footer(text, rows[bisect_left(rows, start) :], typical)
-    above, body, within = filled[: bisect_left(filled, start)], rows_of(), rows_of()
-    repeatable = {text.lines[row] for row in above[-MOST_ABOVE:]}
-    for row in below:
-        line = text.lines[row]
-        is_aside = (line in repeatable and (export or row > start)) or (
-            text.is_comment(row) and not typical.is_data(text.cells(row))
-        )
-        (within if is_aside else body).append(row)
+    above = rows_of(row for row in filled[: bisect_left(filled, start)] if row not in heading)
+    repeatable, body, within = (
+        {text.lines[row] for row in (*above[-MOST_ABOVE:], *heading)},
+        rows_of(),
+        rows_of(),
+    )
+    for row, line in zip(below, text.lines.at(below), strict=True):
+        is_comment = "#" in line and text.is_comment(row) and not typical.is_data(text.cells(row))
+        (within if is_comment or line in repeatable else body).append(row)
     if not body:
         raise ValueError(EMPTY)
     if not export:
-        _refuse_ragged(
-            text, body, max((i + 1 for i, name in enumerate(header) if name), default=typical.width)
-        )
-    used = {top[k] for k in range(at or 0, (at or 0) + bool(header) + bool(units))}
-    ignored = {
-        ABOVE: rows_of(row for row in filled[: bisect_left(filled, below[0])] if row not in used),
-        WITHIN: within,
-        BELOW: filled[bisect_left(filled, below[-1] + 1) :],
-    }
+        named = (i + 1 for i, name in enumerate(header) if name)
+        _refuse_ragged(text, body, max(named, default=typical.width))
+    ignored = {ABOVE: above, WITHIN: within, BELOW: filled[bisect_left(filled, below[-1] + 1) :]}
     return Layout(header, units, groups, body, ignored)
+
+
+def _heading(
+    text: Delimited, top: list[int], typical: _Typical, wanted: Sequence[str], export: bool, headed: bool
+) -> tuple[list[str], list[str], list[str], list[int]]:
+    """Return the names, the units, the names over those, and the rows of the first two."""
+    cells = [_header_cells(text, row, typical.width, export) for row in top]
+    first = len(top) - (export or (typical.is_wide(cells[-1]) and typical.is_data(cells[-1])))
+    at = _header_position(cells, first, typical, wanted, export)
+    if at is None or (
+        at == first and not headed and sum(map(text.is_number, cells[at])) == len(cells[at]) == typical.width
+    ):
+        return [], [], [], []
+    header, has_units = cells[at], at + 1 < first and is_units_row(cells[at + 1])
+    units = [cell.strip("()[]") for cell in cells[at + 1]] if has_units else []
+    groups = cells[at - 1] if at and len(cells[at - 1]) <= len(header) else []
+    is_short = len(header) == typical.width - 1 and typical.ends_in_a_value
+    if is_short and (not export or '"' in text.lines[top[at]]):
+        header = ["", *header]  # R leaves out the name of the row names
+    return header, units, groups, top[at : at + 1 + has_units]
 
 
 def _top(text: Delimited, filled: Rows, typical: _Typical, first_row: int | None) -> list[int]:
@@ -199,8 +188,7 @@ def _without_footer(text: Delimited, rows: Rows, typical: _Typical) -> Rows:
 
 
 def _refuse_ragged(text: Delimited, body: Rows, width: int) -> None:
-    for row in body:
-        line = text.lines[row]
+    for row, line in zip(body, text.lines.at(body), strict=True):
         count = len(text.cells(row)) if text.separator == " " else line.count(text.separator) + 1
         if count < width:
             raise ValueError(

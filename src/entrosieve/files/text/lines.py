@@ -42,7 +42,12 @@ class Lines(Sequence[str]):
         return self.text[self.starts[row] : self.stops[row]]
 
     def __iter__(self) -> Iterator[str]:
-        return map(self.text.__getitem__, map(slice, self.starts, self.stops))
+        text = self.text
+        return (text[start:stop] for start, stop in zip(self.starts, self.stops, strict=True))
+
+    def at(self, rows: Rows) -> Iterator[str]:
+        text, starts, stops = self.text, self.starts, self.stops
+        return (text[starts[row] : stops[row]] for row in rows)
 
     def without(self, rows: Rows | slice | np.ndarray) -> Self:
         """Return the lines with these rows empty, so that the others keep their numbers."""

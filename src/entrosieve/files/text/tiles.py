@@ -33,11 +33,9 @@ class Parsed:
         return self.bits[position] if self.whole[position] else self.bits[position].view(float)
 
     def filled(self, position: int) -> Array:
-        return (
-            self.words[position].notna().to_numpy()
-            if position in self.words
-            else ~np.isnan(self.column(position))
-        )
+        if position in self.words:
+            return self.words[position].notna().to_numpy()
+        return ~np.isnan(self.column(position))
 
     def replace_column(self, position: int, numbers: Array) -> None:
         self.bits[position], self.whole[position] = numbers.view(np.int64), False
@@ -83,9 +81,9 @@ def parse(text: Delimited, rows: Rows, width: int, as_text: Collection[int] = ()
 
 def _widest(text: Delimited, rows: Rows) -> int:
     most, separator, quoted = 0, text.separator, '"' in text.lines.text
-    for row in rows:
-        line = text.lines[row]
-        most = max(most, len(line.split()) if separator == " " else line.count(separator) + 1)
+    for row, line in zip(rows, text.lines.at(rows), strict=True):
+        if (width := len(line.split()) if separator == " " else line.count(separator) + 1) > most:
+            most = width
         if quoted and line.count('"') % 2 and re.search(f'(^|[{separator}]) *"[^"]*$', line):
             raise ValueError(
                 f"row {row + 1} opens a quotation that it does not close: is the file cut short?"

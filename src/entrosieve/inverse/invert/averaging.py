@@ -100,9 +100,9 @@ class Average(NamedTuple):
     weights: Array
 
 
-def average(curves: Scaled, families: Sequence[Family], shape: tuple[int, ...]) -> Average:
+def average(curves: Scaled, families: Sequence[Family]) -> Average:
     """Fit the families from the last to the first, so that each can leave guesses for those before it."""
-    members = [family.fit(curves, shape) for family in families[::-1]][::-1]
+    members = [family.fit(curves) for family in families[::-1]][::-1]
     masses, evidence = (np.concatenate(arrays, axis=1) for arrays in list(zip(*members, strict=True))[:2])
     starts = np.array([0, *accumulate(found.evidence.shape[1] for found in members)])
     traits = Traits(

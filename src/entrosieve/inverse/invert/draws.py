@@ -5,14 +5,15 @@ import numpy as np
 from ...compute.arrays import Array
 from ...tuned import COARSEST_SCALE, RIPPLE, RIPPLE_LENGTH, SCALE_RATIO, WIDENING
 from .averaging import Average
+from .family import Normals
 from .sines import sines_on
 
 DRAWS, MAP_DRAWS = 400, 100
 
 
-def posterior_draws(found: Average, shape: tuple[int, ...], freedom: int, rng: np.random.Generator) -> Array:
+def posterior_draws(found: Average, freedom: int, rng: np.random.Generator) -> Array:
     """Return draws of the first curve's masses. ``freedom`` is that of the noise estimate, or 0 where it was given."""
-    count, weights = DRAWS if len(shape) == 1 else MAP_DRAWS, found.weights[0] ** 0.5
+    count, weights = DRAWS if len(found.curves.shape) == 1 else MAP_DRAWS, found.weights[0] ** 0.5
     places = [(f, m) for f, members in enumerate(found.members) for m in range(members.evidence.shape[1])]
     for f, family in enumerate(found.families):
         own = np.array([owner == f for owner, _ in places])
@@ -25,7 +26,7 @@ def posterior_draws(found: Average, shape: tuple[int, ...], freedom: int, rng: n
     for row in np.flatnonzero(np.diff(edges)).tolist():
         (f, member), part = places[row], slice(edges[row], edges[row + 1])
         draws[part] = found.families[f].draw(
-            found.curves, shape, found.members[f], member, widening[part], rng
+            found.curves, found.members[f], member, Normals(rng, widening[part])
         )
     return draws
 

@@ -25,6 +25,16 @@ class Members(NamedTuple):
         )
 
 
+class Normals(NamedTuple):
+    """A source of normal errors: a row for each draw, each widened by its own factor."""
+
+    rng: np.random.Generator
+    widening: Array
+
+    def of(self, size: int) -> Array:
+        return self.rng.standard_normal((self.widening.size, size)) * self.widening[:, None]
+
+
 class Family:
     """Override ``members_of``; or ``fit``, to take a whole stack in compiled code, and ``draw``."""
 
@@ -38,8 +48,8 @@ class Family:
         """Return the members' masses and log evidence for ``target = matrix @ mass + N(0, 1)``."""
         raise NotImplementedError
 
-    def fit(self, curves: Scaled, shape: tuple[int, ...]) -> Members:
-        """Fit a stack on a grid of this shape."""
+    def fit(self, curves: Scaled) -> Members:
+        """Fit a whole stack."""
         found = {
             k: self.members_of(*in_noise_units(curves, k)) for k in np.flatnonzero(curves.noise > 0).tolist()
         }
@@ -48,14 +58,6 @@ class Family:
             members.masses[k, : len(evidence)], members.evidence[k, : len(evidence)] = masses, evidence
         return members
 
-    def draw(
-        self,
-        curves: Scaled,
-        shape: tuple[int, ...],
-        members: Members,
-        member: int,
-        widening: Array,
-        rng: np.random.Generator,
-    ) -> Array:
-        """Return draws of the first curve's masses about one member, each with its errors widened so much."""
-        return np.tile(members.masses[0, member], (widening.size, 1))
+    def draw(self, curves: Scaled, members: Members, member: int, normals: Normals) -> Array:
+        """Return draws of the first curve's masses about one member."""
+        return np.tile(members.masses[0, member], (normals.widening.size, 1))

@@ -23,7 +23,7 @@ from ...tuned import (
     PEAKS_TEMPERATURE,
     POSITION_SPREAD,
 )
-from .family import Family, Members
+from .family import Family, Members, Normals
 from .laplace import STEPS, Fitter, laplace, new_fitter, record
 from .scaled import ADEQUATE, GOOD, Scaled
 
@@ -155,10 +155,8 @@ def _fit_sums(fitter: Fitter, curves: Scaled, k: int, members: Members) -> int:
 def _try_lines(fitter: Fitter, curves: Scaled, k: int, peaks: int, members: Members) -> float:
     """Fit the best sum as lines, if it is narrow. Return its typical width, or 0 where they explain all."""
     bins, mass, best = curves.matrix.shape[1], curves.mass[k], members.evidence[k, peaks - 1]
-    broad, lines = (
-        Sum(3 * peaks, mass, PEAK_WIDTH, PEAK_WIDTH_SPREAD),
-        Sum(3 * peaks, mass, LINE_WIDTH, LINE_WIDTH_SPREAD),
-    )
+    broad = Sum(3 * peaks, mass, PEAK_WIDTH, PEAK_WIDTH_SPREAD)
+    lines = Sum(3 * peaks, mass, LINE_WIDTH, LINE_WIDTH_SPREAD)
     sharpness = 0.0
     for j in range(peaks):
         area, position, width = peak_of(broad, members.parameters[k, peaks - 1], j, bins)
@@ -195,25 +193,15 @@ class Gaussians(Family):
     def __init__(self) -> None:
         self.temperature = PEAKS_TEMPERATURE
 
-    def fit(self, curves: Scaled, shape: tuple[int, ...]) -> Members:
+    def fit(self, curves: Scaled) -> Members:
         members = Members.blank(curves, MAX_PEAKS + 1, 3 * MAX_PEAKS)
-        if len(shape) == 1:
+        if len(curves.shape) == 1:
             _fit_each(curves, members)
         return members
 
-    def draw(
-        self,
-        curves: Scaled,
-        shape: tuple[int, ...],
-        members: Members,
-        member: int,
-        widening: Array,
-        rng: np.random.Generator,
-    ) -> Array:
-        theta, out = members.parameters[0, member], np.empty((widening.size, curves.matrix.shape[1]))
+    def draw(self, curves: Scaled, members: Members, member: int, normals: Normals) -> Array:
+        theta, out = members.parameters[0, member], np.empty((normals.widening.size, curves.matrix.shape[1]))
         prior = (LINE_WIDTH, LINE_WIDTH_SPREAD) if member == LINES else (PEAK_WIDTH, PEAK_WIDTH_SPREAD)
         model = Sum(int(np.count_nonzero(~np.isnan(theta))), float(curves.mass[0]), *prior)
-        _draw_first(
-            curves, model, theta, rng.standard_normal((widening.size, model.size)) * widening[:, None], out
-        )
+        _draw_first(curves, model, theta, normals.of(model.size), out)
         return out

@@ -51,12 +51,10 @@ def new_fitter(curves: Scaled, k: int, size: int, parts: int) -> Fitter:
     rows, bins = matrix.shape
     here = Point(np.empty(size), np.empty(bins), np.empty((parts, bins)), np.empty(rows))
     trial = Point(np.empty(size), np.empty(bins), np.empty((parts, bins)), np.empty(rows))
-    tangents, jacobian, hessian, factor = (
-        np.empty((size, bins)),
-        np.empty((size, rows)),
-        np.empty((size, size)),
-        np.empty((size, size)),
-    )
+    tangents = np.empty((size, bins))
+    jacobian = np.empty((size, rows))
+    hessian = np.empty((size, size))
+    factor = np.empty((size, size))
     step, bend, promised, missed = np.empty(size), np.empty(size), np.empty(rows), np.empty(rows)
     return Fitter(
         matrix, target, here, trial, tangents, jacobian, hessian, factor, step, bend, promised, missed

@@ -37,7 +37,7 @@ class Inverting:
 
     def solve(self, problem: Problem) -> Average:
         shape, surveys = problem.kernel.grid_shape, problem.surveys
-        found = average(scaled(problem.curves, surveys), self.families, shape)
+        found = average(scaled(problem.curves, surveys, shape), self.families)
         for k in np.flatnonzero(found.masses.max(axis=1) > 0).tolist() if len(shape) > 1 else ():
             least = surveys.least[k] / (surveys.noise[k] * surveys.model_error[k]) ** 2
             found.masses[k] = sharpened(*in_noise_units(found.curves, k), found.masses[k], least)
@@ -114,8 +114,6 @@ def invert(
     [3.0, 1.0]
     """
     seed = int(rng.integers(2**62)) if isinstance(rng, np.random.Generator) else rng
-    method, options = (
-        Inverting(list(families or default_families()), seed),
-        {"total": total, "baseline": baseline},
-    )
+    method = Inverting(list(families or default_families()), seed)
+    options = {"total": total, "baseline": baseline}
     return fit_curves(method, kernel, data, sigma, options, mask, n_jobs, out, copy=True)

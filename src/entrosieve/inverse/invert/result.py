@@ -37,11 +37,9 @@ class Interval(NamedTuple):
     high: Any
 
     def __str__(self) -> str:
-        return (
-            f"{self.value:.4g} ({self.low:.4g} to {self.high:.4g})"
-            if np.ndim(self.value) == 0
-            else repr(self)
-        )
+        if np.ndim(self.value) == 0:
+            return f"{self.value:.4g} ({self.low:.4g} to {self.high:.4g})"
+        return repr(self)
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,7 @@ class Inversion(Solution):
     def _posterior(self) -> Estimate:
         problem, survey, found = self.workings.problem, self.workings.survey, self.workings.average
         rng, total = np.random.default_rng(self.workings.seed), problem.curves.totals[0]
-        masses = posterior_draws(found, self.distribution.shape, survey.freedom, rng)
+        masses = posterior_draws(found, survey.freedom, rng)
         if len(self.grids) > 1 and self.has_signal:  # the draws follow the estimate as it was sharpened
             masses *= found.masses / (masses.mean(axis=0) + 1e-12 * found.masses.max())
         if total > 0:

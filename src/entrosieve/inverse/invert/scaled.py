@@ -18,8 +18,9 @@ ADEQUATE, GOOD = 60.0, 10.0
 
 
 class Scaled(NamedTuple):
-    """But for ``matrix``, each field has a leading axis over the curves. A family may improve the last two."""
+    """But for the first two, each field has a leading axis over the curves. A family may improve the last two."""
 
+    sides: tuple[int, int]  # of the grid; the second is 0 unless it is a map's
     matrix: Array
     targets: Array
     first: Array
@@ -32,6 +33,10 @@ class Scaled(NamedTuple):
     spikes: Array  # that fit, as far as the data can see it
     amplitude: Array  # the root of the best guess
     width: Array  # of its features, in bins; 0 where sharp lines explain all
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(filter(None, self.sides))
 
 
 @compiled
@@ -52,11 +57,9 @@ def _guess(surveys: Any, out: Scaled) -> None:
     bins = out.matrix.shape[1]
     visibility = np.empty(bins)
     for k in paced(len(out.targets)):
-        used, found, total = (
-            out.targets[k, out.first[k] : out.last[k]],
-            surveys.distribution[k],
-            out.totals[k],
-        )
+        used = out.targets[k, out.first[k] : out.last[k]]
+        found = surveys.distribution[k]
+        total = out.totals[k]
         noise = max(surveys.noise[k] * surveys.model_error[k], np.sqrt(dot(used, used)) / MAX_SIGNAL)
         out.noise[k], visibility[:], brightest = np.nan if np.isnan(surveys.noise[k]) else noise, 0.0, 1e-300
         for i in range(out.first[k], out.last[k]):
@@ -75,9 +78,9 @@ def _guess(surveys: Any, out: Scaled) -> None:
         out.amplitude[k, :], out.width[k] = np.sqrt(out.mass[k] / bins), bins
 
 
-def scaled(curves: Curves, surveys: Any) -> Scaled:
+def scaled(curves: Curves, surveys: Any, shape: tuple[int, ...]) -> Scaled:
     count, bins = surveys.distribution.shape
     (noise, pins, mass, least, width), (spikes, amplitude) = np.empty((5, count)), np.empty((2, count, bins))
-    given = curves.matrix, curves.targets, surveys.first, surveys.last
+    given = (shape[0], sum(shape[1:])), curves.matrix, curves.targets, surveys.first, surveys.last
     _guess(surveys, out := Scaled(*given, noise, curves.totals, pins, mass, least, spikes, amplitude, width))
     return out

@@ -19,7 +19,7 @@ from ...tuned import (
     SMOOTH_HEAD_START,
     SMOOTH_TEMPERATURE,
 )
-from .family import Family, Members
+from .family import Family, Members, Normals
 from .laplace import STEPS, Fitter, laplace, new_fitter, record
 from .scaled import ADEQUATE, Scaled
 from .sines import Sines, sines_on
@@ -157,21 +157,14 @@ class Smooth(Family):
         self.within, self.temperature = BETWEEN_SCALES, SMOOTH_TEMPERATURE
         self.head_start, self.least_draws = SMOOTH_HEAD_START, SMOOTH_DRAWS
 
-    def fit(self, curves: Scaled, shape: tuple[int, ...]) -> Members:
-        sines = sines_on(shape)
+    def fit(self, curves: Scaled) -> Members:
+        sines = sines_on(curves.shape)
         _fit_each(curves, sines, members := Members.blank(curves, len(sines.counts), len(sines.values)))
         return members
 
-    def draw(
-        self,
-        curves: Scaled,
-        shape: tuple[int, ...],
-        members: Members,
-        member: int,
-        widening: Array,
-        rng: np.random.Generator,
-    ) -> Array:
-        sines, out = sines_on(shape), np.empty((widening.size, curves.matrix.shape[1]))
-        normals = rng.standard_normal((widening.size, sines.counts[member])) * widening[:, None]
-        _draw_first(curves, sines, member, members.parameters[0, member], normals, out)
+    def draw(self, curves: Scaled, members: Members, member: int, normals: Normals) -> Array:
+        sines, out = sines_on(curves.shape), np.empty((normals.widening.size, curves.matrix.shape[1]))
+        _draw_first(
+            curves, sines, member, members.parameters[0, member], normals.of(sines.counts[member]), out
+        )
         return out

@@ -193,7 +193,7 @@ class Compression:
         """Return the nuisance terms that absorb the first ``first`` coordinates of each misfit."""
         terms = len(self.names)
         absorbed = np.where(np.arange(terms) < first[..., None], misfit[..., :terms], 0.0)
-        if not terms:
+        if not first.any():
             return absorbed
         size = np.maximum(np.abs(self._triangle).max(axis=0), 1e-300)
         values = absorbed @ np.linalg.pinv(self._triangle / size).T / size

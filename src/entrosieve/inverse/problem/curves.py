@@ -94,10 +94,8 @@ class Problem:
     @cached_property
     def surveys(self) -> Any:
         """The first look at each curve."""
-        found, floor = (
-            surveyed(self.curves),
-            self.frame.weighting.least_level * self.frame.least_spread / self.unit,
-        )
+        found = surveyed(self.curves)
+        floor = self.frame.weighting.least_level * self.frame.least_spread / self.unit
         if (
             not self.frame.weighting.least_level
             or not (low := (found.freedom > 0) & (found.noise < floor)).any()

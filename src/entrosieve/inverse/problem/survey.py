@@ -135,12 +135,10 @@ def _survey_each(curves: Curves, out: Any) -> None:
             curves.levels[k],
             curves.inflation[k],
         )
-        out.first[k], out.last[k], out.noise[k], out.freedom[k] = (
-            found.first,
-            found.last,
-            found.noise,
-            found.freedom,
-        )
+        out.first[k] = found.first
+        out.last[k] = found.last
+        out.noise[k] = found.noise
+        out.freedom[k] = found.freedom
         out.outside[k], out.least[k], out.model_error[k] = found.outside, found.least, found.model_error
         set_scaled(out.distribution[k], 1.0, found.distribution)
 
@@ -148,10 +146,8 @@ def _survey_each(curves: Curves, out: Any) -> None:
 def surveyed(curves: Curves) -> Any:
     """Return the survey of each curve."""
     count = len(curves.targets)
-    (first, last, freedom), (noise, outside, least, model_error) = (
-        np.empty((3, count), np.int64),
-        np.empty((4, count)),
-    )
+    first, last, freedom = np.empty((3, count), np.int64)
+    noise, outside, least, model_error = np.empty((4, count))
     fields: Any = (
         first,
         last,

@@ -66,8 +66,10 @@ def best_candidate(moves: Array, residual: Array, coordinates: Array, cutoff: fl
 
 
 @compiled
-def deflated_moves(objective: Objective, state: State, rows: Array, span: Array, tangents: Array) -> Array:
-    """Return the Jacobian along ``span``, at unit norm, less what the chosen rows can do (Eq. 25)."""
+def deflated_moves(
+    objective: Objective, state: State, rows: Array, span: Array, tangents: Array, out: Array
+) -> None:
+    """Set ``out`` to the Jacobian along ``span``, at unit norm, less what the chosen rows can do (Eq. 25)."""
     size, length = len(rows) - 1, objective.target.size
     basis, moves = np.empty((size, length)), np.empty((len(span), length))
     side_moves, unused = new_side_moves(max(size, len(span))), np.empty(size + 1)
@@ -82,12 +84,10 @@ def deflated_moves(objective: Objective, state: State, rows: Array, span: Array,
         if left > 1e-13 * norm:
             set_scaled(basis[rank], 1.0 / left, basis[k])
             rank += 1
-    transposed = np.empty((length, len(span)))
     for k in range(len(moves)):
         orthogonalise(moves[k], basis[:rank], unused)
         for j in each(length):
-            transposed[j, k] = moves[k, j] / norm
-    return transposed
+            out[j, k] = moves[k, j] / norm
 
 
 @leaf

@@ -47,10 +47,8 @@ class Selecting:
 
     def solve(self, problem: Problem) -> Paths:
         candidates, rule = self._prepared(problem)
-        tolerances, power = (
-            (self.tolerance or 0.0) / _norm_unit(problem),
-            SIGNED if self.signed else power_of(self.q),
-        )
+        tolerances = (self.tolerance or 0.0) / _norm_unit(problem)
+        power = SIGNED if self.signed else power_of(self.q)
         paths = trace(problem.curves, problem.surveys, candidates, rule, tolerances, power)
         if DEPENDENT in paths.stop:
             raise ValueError(

@@ -70,6 +70,16 @@ def new_state(most: int, rows: int, bins: int) -> State:
 
 
 @leaf
+def copy_state(target: State, source: State) -> None:
+    set_scaled(target.coefficients, 1.0, source.coefficients)
+    set_scaled(target.mass, 1.0, source.mass)
+    set_scaled(target.slope, 1.0, source.slope)
+    set_scaled(target.prediction, 1.0, source.prediction)
+    set_scaled(target.residual, 1.0, source.residual)
+    target.total[0], target.square[0] = source.total[0], source.square[0]
+
+
+@leaf
 def evaluate(objective: Objective, rows: Array, state: State, scratch: Array) -> float:
     """Bring ``state`` up to date with its coefficients, and return the squared residual."""
     coefficients = state.coefficients[: len(rows)]
@@ -118,11 +128,8 @@ def jacobian(
 @compiled
 def refit(
     objective: Objective, rows: Array, state: State, trial: State, tangents: Array, small: float
-) -> tuple[State, State]:
-    """Improve ``state`` by Levenberg-Marquardt until a step gains less than ``small``.
-
-    Returns the best state and the spare one.
-    """
+) -> None:
+    """Improve ``state`` by Levenberg-Marquardt until a step gains less than ``small``."""
     size = len(rows) - 1
     columns, side = np.empty((size, objective.target.size)), new_side_moves(size)
     gram, factor = np.empty((size, size)), np.empty((size, size))
@@ -142,7 +149,7 @@ def refit(
             if factor_damped(gram, size, 1.0 + least_damping + damping, 1e-30 * mean, factor):
                 set_scaled(step, 1.0, gradient)
                 if newton_step(factor, step) < 0.1 * small:
-                    return state, trial
+                    return
                 if objective.power == SIGNED:  # linear in total * multipliers, so this step is exact
                     set_scaled(step, state.total[0] / (state.total[0] - dot(step, side.total)), step)
                 length = 1.0
@@ -158,8 +165,7 @@ def refit(
                 damping = max(100.0 * damping, 1e-9)
         if not gain > 0.0:
             break
-        state, trial = trial, state
+        copy_state(state, trial)
         if gain < small:
             break
         damping *= 0.1
-    return state, trial

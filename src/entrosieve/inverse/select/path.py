@@ -12,7 +12,7 @@ from ...entropy.family import SHANNON, SIGNED
 from ...tuned import POINT_COST, SLOW, STALLED
 from ..problem.survey import Curves, Survey, survey_of
 from .candidates import Candidates, add_row, best_candidate, deflate, deflated_moves
-from .multipliers import Objective, State, evaluate, new_state, refit
+from .multipliers import Objective, State, copy_state, evaluate, new_state, refit
 from .stop import DEPENDENT, EXHAUSTED, INDICES, NOISE, TOLERANCE, Rule, relative_variance
 
 
@@ -39,6 +39,7 @@ class Search(NamedTuple):
     triangle: Array  # the kernel's rows in terms of those
     coordinates: Array  # of the candidates, less the chosen directions
     tangents: Array
+    moves: Array
     uniform: State
 
 
@@ -67,10 +68,8 @@ def _new_search(
         cutoff = min(1e-6, 0.1 * survey.noise / np.sqrt(dot(target, target) + 1e-300))
     rows, triangle = np.empty((rule.most + 1, bins)), np.empty((rule.most + 1, rule.most + 1))
     rows[0, :], triangle[0, 0] = 1.0 / np.sqrt(bins), np.sqrt(bins)
-    tangents, uniform = (
-        np.empty((max(rule.most, len(candidates.span)), bins)),
-        new_state(rule.most, length, bins),
-    )
+    tangents = np.empty((max(rule.most, len(candidates.span)), bins))
+    uniform = new_state(rule.most, length, bins)
     uniform.coefficients[0] = 0.0 if power == SHANNON else 1.0
     coordinates = candidates.coordinates.copy()
     return Search(
@@ -84,6 +83,7 @@ def _new_search(
         triangle,
         coordinates,
         tangents,
+        np.empty((length, len(candidates.span))),
         uniform,
     )
 
@@ -94,54 +94,47 @@ def _move_to(search: Search, size: int, coefficients: Array, state: State) -> fl
     return evaluate(search.objective, search.rows[: size + 1], state, search.tangents[0])
 
 
-@compiled
+@leaf
 def _next_index(search: Search, span: Array, state: State, size: int, attainable: float) -> int:
     """Return the best candidate, and remove its direction from the others; or -1 if none gains anything."""
     index, gain = -1, 0.0
     # Bins that are cut off have no gradient: when the rest offer little, look from the uniform state.
     for viewpoint in (state, search.uniform):
-        moves = deflated_moves(search.objective, viewpoint, search.rows[: size + 1], span, search.tangents)
+        moves = search.moves
+        deflated_moves(search.objective, viewpoint, search.rows[: size + 1], span, search.tangents, moves)
         candidate, offered = best_candidate(moves, state.residual, search.coordinates, search.cutoff)
         if offered > gain:
             index, gain = candidate, offered
         if search.objective.power == SIGNED or gain > STALLED * attainable:
             break
     if index >= 0:
-        deflate(search.coordinates, index, np.empty(len(span)))
+        deflate(search.coordinates, index, search.moves[0])
     return index
 
 
-@compiled
-def _refitted(
-    search: Search, size: int, attainable: float, state: State, trial: State, fresh: State
-) -> tuple[State, State, State]:
-    """Fit ``size`` multipliers. Returns the three states again, the best first."""
+@leaf
+def _refit(search: Search, size: int, attainable: float, state: State, trial: State, fresh: State) -> None:
     objective, rows = search.objective, search.rows[: size + 1]
-    state, trial = refit(objective, rows, state, trial, search.tangents, search.small)
+    refit(objective, rows, state, trial, search.tangents, search.small)
     # A step that gains little may be stuck behind the cut-off, which a fresh start is not.
     if size > 2 and state.square[0] - search.least > max(SLOW * attainable, POINT_COST * search.variance):
         _move_to(search, size, search.uniform.coefficients, fresh)
-        fresh, trial = refit(objective, rows, fresh, trial, search.tangents, search.small)
+        refit(objective, rows, fresh, trial, search.tangents, search.small)
         if fresh.square[0] < state.square[0] - search.small:
-            return fresh, trial, state
-    return state, trial, fresh
+            copy_state(state, fresh)
 
 
 @compiled
 def _walk(
     search: Search, candidates: Candidates, rule: Rule, first: int, tolerance: float, out: Paths, k: int
 ) -> None:
-    most, (length, bins), selected, squares = (
-        rule.most,
-        search.objective.matrix.shape,
-        out.selected[k],
-        out.squares[k],
-    )
-    state, trial, fresh = (
-        new_state(most, length, bins),
-        new_state(most, length, bins),
-        new_state(most, length, bins),
-    )
+    most = rule.most
+    length, bins = search.objective.matrix.shape
+    selected = out.selected[k]
+    squares = out.squares[k]
+    state = new_state(most, length, bins)
+    trial = new_state(most, length, bins)
+    fresh = new_state(most, length, bins)
     squares[0] = _move_to(search, 0, search.uniform.coefficients, state) + search.outside
     _move_to(search, 0, state.coefficients, search.uniform)
     best, best_residual, change = state.coefficients.copy(), state.residual.copy(), np.empty(length)
@@ -168,7 +161,7 @@ def _walk(
         if not add_row(candidates, index, search.rows, search.triangle, size + 1):
             stop = DEPENDENT if rule.stop == INDICES else EXHAUSTED
             break
-        state, trial, fresh = _refitted(search, size + 1, attainable, state, trial, fresh)
+        _refit(search, size + 1, attainable, state, trial, fresh)
         selected[size], squares[size + 1] = index, state.square[0] + search.outside
         set_scaled(change, 1.0, best_residual)
         add_scaled(change, -1.0, state.residual)

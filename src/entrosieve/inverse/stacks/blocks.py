@@ -41,10 +41,8 @@ def _fit_region(
 ) -> Maps:
     """Fit what was read in one piece, a block at a time."""
     curves = np.asanyarray(data).reshape(-1, *job.kernel.data_shape)
-    masks, sigmas = (
-        mask if mask is None else mask.ravel(),
-        sigma if sigma is None else sigma.reshape(len(curves), *sigma.shape[-len(job.kernel.axes) :]),
-    )
+    masks = mask if mask is None else mask.ravel()
+    sigmas = sigma if sigma is None else sigma.reshape(len(curves), *sigma.shape[-len(job.kernel.axes) :])
     parts = list(
         map_blocks(
             lambda part: job(curves[part], _cut(masks, part), _cut(sigmas, part)),
@@ -52,11 +50,9 @@ def _fit_region(
             threads,
         )
     )
-    return (
-        parts[0]
-        if len(parts) == 1
-        else {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    )
+    if len(parts) == 1:
+        return parts[0]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _cut(array: Array | None, where: Any) -> Array | None:

@@ -103,12 +103,10 @@ def _make_layer(line: Line, layers: Layers, depth: int) -> None:
                 if largest in (i, previous):
                     gap = min(gap, values[i] - values[previous] - 0.5 * (ranges[i] + ranges[previous]))
             previous = i
-    layers.size[depth], layers.mean[depth], layers.variance[depth], layers.tie[depth] = (
-        size,
-        mean,
-        second / size,
-        largest,
-    )
+    layers.size[depth] = size
+    layers.mean[depth] = mean
+    layers.variance[depth] = second / size
+    layers.tie[depth] = largest
     layers.gap[depth] = gap if ranges[largest] == 0.0 and counts[largest] > 0.0 else 0.0
     layers.span[depth] = span if span < np.inf else 0.0
 
@@ -138,10 +136,8 @@ def _split(line: Line, peeling: Peeling, at: int, centre: float) -> int:
     tied, size = layers.counts[depth, layers.tie[depth]], layers.size[depth]
     rest, nearest_end = size - tied, max(min(centre, members - centre, tied - centre), 0.0)
     reach = 2.0 + 3.5 * max(_scatter(layers, depth, members), math.sqrt(nearest_end) * 0.7)
-    first, last = (
-        max(np.ceil(centre - reach), members - rest, 0.0),
-        min(np.floor(centre + reach), members, tied),
-    )
+    first = max(np.ceil(centre - reach), members - rest, 0.0)
+    last = min(np.floor(centre + reach), members, tied)
     if at + last - first + 1 >= CASES:
         return -1
     weight *= math.exp(
@@ -164,19 +160,15 @@ def upper_tail(line: Line, starts: Array, drawn: float, target: float, peeling: 
     waiting, made, total, guess, saddlepoints = 1, 1, 0.0, 0.0, 0
     while waiting:
         at = waiting = waiting - 1
-        depth, members, wanted, weight = (
-            cases.depth[at],
-            cases.members[at],
-            cases.wanted[at],
-            cases.weight[at],
-        )
-        counts, size, mean, tie, span = (
-            layers.counts[depth, : values.size],
-            layers.size[depth],
-            layers.mean[depth],
-            layers.tie[depth],
-            layers.span[depth],
-        )
+        depth = cases.depth[at]
+        members = cases.members[at]
+        wanted = cases.wanted[at]
+        weight = cases.weight[at]
+        counts = layers.counts[depth, : values.size]
+        size = layers.size[depth]
+        mean = layers.mean[depth]
+        tie = layers.tie[depth]
+        span = layers.span[depth]
         high, slack = extreme_sum(counts, values, line.ranges, members, True)
         if wanted > high + slack + TOLERANCE:
             continue
@@ -194,10 +186,8 @@ def upper_tail(line: Line, starts: Array, drawn: float, target: float, peeling: 
             / size
             * (members + max(z, 0.0) * deviation * (values[tie] - mean) / layers.variance[depth])
         )
-        matters, coarse = (
-            weight > NEGLIGIBLE * max(total, 0.1 * guess),
-            layers.gap[depth] > COARSE * deviation,
-        )
+        matters = weight > NEGLIGIBLE * max(total, 0.1 * guess)
+        coarse = layers.gap[depth] > COARSE * deviation
         if (matters and z > (2.5 if coarse and depth == 0 else 1.0)) or (depth == 0 and not coarse):
             z = signed_root(counts, values, starts, cases.members[at : at + 1], smooth, span, STEEPEST, tilt)
             centre = counts[tie] / (1.0 + np.exp(-tilt.intercepts[0] - tilt.slope[0] * values[tie]))

@@ -56,11 +56,9 @@ def against_rest(
     columns: Columns, bits: Array, sizes: Array, basis: int, table: Combination, out: Comparisons
 ) -> None:
     """Test the last groups, as many as ``out`` has room for, from one ranking of each feature."""
-    longest, (strata, groups), (features, rows, degree) = (
-        longest_column(columns),
-        sizes.shape,
-        out.components.shape,
-    )
+    longest = longest_column(columns)
+    strata, groups = sizes.shape
+    features, rows, degree = out.components.shape
     sorter, sample = new_sorter(longest), new_sample(longest, strata, groups)
     profile, bins = new_profile(longest, strata, groups, degree), new_bins(longest, strata, degree)
     for column in paced(features):
@@ -124,19 +122,15 @@ def against_reference(
     columns: Columns, bits: Array, sizes: Array, reference: int, table: Combination, out: Comparisons
 ) -> None:
     """Test each other group against one. A feature is sorted once, and then only merged."""
-    longest, (strata, groups), (features, rows, degree) = (
-        longest_column(columns),
-        sizes.shape,
-        out.components.shape,
-    )
+    longest = longest_column(columns)
+    strata, groups = sizes.shape
+    features, rows, degree = out.components.shape
     sorter, sample = new_sorter(longest), new_sample(longest, strata, groups)
     profile, bins = new_profile(longest + 1, strata, 2, degree), new_bins(longest, strata, degree)
     starts, edges = np.empty(strata * groups + 1, np.int64), np.empty(strata + 1, np.int64)
-    values, counts, pair = (
-        np.empty(longest + strata, np.int64),
-        np.empty(longest + strata),
-        np.empty((strata, 2)),
-    )
+    values = np.empty(longest + strata, np.int64)
+    counts = np.empty(longest + strata)
+    pair = np.empty((strata, 2))
     for column in paced(features):
         read_column(columns, bits, column, sizes, sample, sorter)
         for s in range(1, strata):
@@ -153,10 +147,8 @@ def against_reference(
         for row in range(rows):
             group = row + (row >= reference)
             for s in range(strata):
-                own, theirs = (
-                    slice(starts[s * groups + group], starts[s * groups + group + 1]),
-                    slice(edges[s], edges[s + 1]),
-                )
+                own = slice(starts[s * groups + group], starts[s * groups + group + 1])
+                theirs = slice(edges[s], edges[s + 1])
                 keys, levels, pair[s, 0] = sample.keys[own], profile.levels[own], sample.sizes[s, group]
                 count, zero = _pool(
                     values[theirs],

@@ -72,10 +72,8 @@ def markers(
             partial(_both, tests, sums), "Finding markers"
         )
     else:
-        (components, log_pvalues, auc), found = (
-            study.over_features(tests, ""),
-            cells.over_features(sums, "Fold changes"),
-        )
+        components, log_pvalues, auc = study.over_features(tests, "")
+        found = cells.over_features(sums, "Fold changes")
     tallies = Tallies(*found)
     if logged is None:
         logged = bool(not normalize and tallies.fractional.any() and tallies.largest.max() <= LARGEST_LOG)

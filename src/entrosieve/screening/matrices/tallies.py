@@ -35,19 +35,15 @@ def _tally(columns: Columns, stratified: bool, out: Tallies) -> None:
     features, groups = out.sums.shape
     for column in paced(features):
         first, stop = columns.starts[column], columns.starts[column + 1]
-        values, cells = (
-            columns.values[first:stop],
-            columns.cells if columns.dense else columns.cells[first:stop],
-        )
+        values = columns.values[first:stop]
+        cells = columns.cells if columns.dense else columns.cells[first:stop]
         sums, expressing, missing = out.sums[column], out.expressing[column], out.missing[column]
         sums[:] = expressing[:] = missing[:] = 0.0
         largest, fractions, gaps = 0.0, 0, 0
         for i in each(values.size):
-            labelled, absent, group = (
-                cells[i] >= 0,
-                np.isnan(values[i]),
-                _group_of(cells[i], groups, stratified),
-            )
+            labelled = cells[i] >= 0
+            absent = np.isnan(values[i])
+            group = _group_of(cells[i], groups, stratified)
             value = where(labelled & ~absent, values[i], 0.0)
             add_at(sums, group, value)
             add_at(expressing, group, 1.0 * (value > 0.0))

@@ -29,11 +29,9 @@ def ranking_of(score: Array) -> Array:
 def gap_of(ranked: Array) -> int:
     """Count the scores, highest first, that stand before the largest drop among the first fifty."""
     drops = -np.diff(ranked[: NEAR_THE_TOP + 1])
-    return (
-        int(np.argmax(drops)) + 1
-        if drops.max(initial=0) > 1e-12
-        else int(np.count_nonzero((ranked > 0) & (ranked > ranked[0] - 1e-12)))
-    )
+    if drops.max(initial=0) > 1e-12:
+        return int(np.argmax(drops)) + 1
+    return int(np.count_nonzero((ranked > 0) & (ranked > ranked[0] - 1e-12)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
