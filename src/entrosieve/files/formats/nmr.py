@@ -48,6 +48,8 @@ def minispec(request: Request) -> Measurement | None:
     if suffix(request.path) != ".dps":
         return None
     block = request.block()
+    if len(block.positions) < 2:
+        raise ValueError("this minispec file has no column of times beside its amplitudes: is it cut short?")
     columns = request.columns or [
         str(position) for position in block.positions[len(block.positions) > 2 :][:2]
     ]

@@ -49,7 +49,7 @@ def alv(request: Request) -> Measurement | None:
         else range(len(channels))
     )
     # Channels that were switched off hold 0 or -1 throughout, but for any damage.
-    live = [k for k in chosen if np.mean(channels[k] == np.nanmedian(channels[k])) < 0.8]
+    live = [k for k in chosen if np.sum(channels[k] != np.nanmedian(channels[k])) > max(1, lag.size / 5)]
     if not live:
         raise ValueError("every correlation channel is empty")
     angles = {k: number_in(header, rf"angle\s*\({k + 1}\)") for k in live}

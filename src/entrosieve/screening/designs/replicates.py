@@ -15,7 +15,7 @@ from .labels import encode
 def pseudobulk(study: Study, replicates: Any) -> Study:
     """Return the study of each replicate's mean in each group.
 
-    A replicate that has several groups is a stratum of its own, so that it is compared with itstudy.
+    A replicate that has several groups is a stratum of its own, so that it is compared with itself.
     """
     design, groups = study.design, study.design.names.size
     replicate, names = encode(replicates, "replicates", design.cells.size)
