@@ -45,6 +45,12 @@ def unmasked(values: Any) -> Array:
     return numbers(array, "the array", allow_complex=True) if np.ma.is_masked(array) else np.asarray(array)
 
 
+def rounded(values: Array, bits: int) -> Array:
+    """Round to so many significant bits, at any magnitude."""
+    fraction, exponent = np.frexp(values)
+    return np.ldexp(np.round(fraction * 2**bits), exponent - bits)
+
+
 def finite(values: ArrayLike, name: str, *, allow_complex: bool = False) -> Array:
     """Return ``values`` in double precision, or say where the first NaN or infinity is."""
     array = numbers(values, name, allow_complex=allow_complex)

@@ -7,14 +7,7 @@ import numpy as np
 from ..compute.arrays import Array
 from ..compute.jit import entry
 from ..compute.lanes import each, sum_of_products, summed
-from ..compute.linalg import (
-    add_scaled,
-    apply,
-    combine,
-    dot,
-    products,
-    set_scaled,
-)
+from ..compute.linalg import add_scaled, apply, combine, dot, products, set_scaled
 from ..compute.newton import factor_damped, newton_step
 from ..compute.sources import leaf
 from .family import LOG, SHANNON, masses

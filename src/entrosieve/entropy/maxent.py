@@ -122,7 +122,7 @@ def _constraints(features: Any, targets: Any) -> tuple[Array, Array, list[str], 
         features = features.T
     names, states = [], index_of_rows(features)
     if isinstance(features, list | tuple):
-        states = next((index for index in map(index_of_rows, features) if index is not None), None)
+        states = _first_index(features)
         features = (
             features
             if states is None
@@ -133,7 +133,7 @@ def _constraints(features: Any, targets: Any) -> tuple[Array, Array, list[str], 
         if len(set(names)) < len(names):
             raise ValueError("two features have the same name: rename one")
         columns = [features[name] for name in names]
-        states = next((index for index in map(index_of_rows, columns) if index is not None), None)
+        states = _first_index(columns)
         features = [
             numbers(aligned(column, states, f"features[{name!r}]", "the others"), "features")
             for name, column in zip(names, columns, strict=True)
@@ -161,6 +161,10 @@ def _constraints(features: Any, targets: Any) -> tuple[Array, Array, list[str], 
             f"features has shape {matrix.shape} and targets {wanted.shape}: give one row for each target"
         )
     return matrix, wanted, [repr(name) for name in names] or [str(k) for k in range(wanted.size)], states
+
+
+def _first_index(features: Any) -> Any:
+    return next((index for index in map(index_of_rows, features) if index is not None), None)
 
 
 def _has_constraints_in_rows(frame: Any, targets: Any, names: list[Any]) -> bool:

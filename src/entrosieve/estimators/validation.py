@@ -13,23 +13,19 @@ from ..compute.sparse import checked_sparse
 from ..compute.stores import in_memory
 from ..screening.matrices.containers import is_anndata
 
-MISSING_LABELS = "y has missing labels: leave those samples out"
-
 
 class TableEstimator(BaseEstimator):
     def _validated(self, X: Any, y: Any = "no_validation", **options: Any) -> Any:
         if is_anndata(X):
             raise TypeError("estimators take a matrix or a data frame: pass adata.X, or one of its layers")
-        if (
+        if np.ma.is_masked(y) or (
             isinstance(y, list | pd.Series | np.ndarray)
             and np.asarray(y).dtype.kind in "OU"
             and np.any(pd.isna(np.asarray(y, object)))
         ):
-            raise ValueError(MISSING_LABELS)
+            raise ValueError("y has missing labels: leave those samples out")
         X = in_memory(X)
         X = unmasked(X) if np.ma.isMaskedArray(X) else checked_sparse(X)
-        if np.ma.is_masked(y):
-            raise ValueError(MISSING_LABELS)
         formats, kinds = ["csc", "csr"], [np.float64, np.float32]
         return validate_data(
             self, X, y, accept_sparse=formats, dtype=kinds, ensure_all_finite="allow-nan", **options

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from ...compute.arrays import Array, finite, unmasked, whole
 from ...compute.progress import waiting
 from ...compute.result import Result
-from ...compute.stores import in_memory
 from ...kernels.base import Kernel, as_kernel
 from ...noise.gaussian import Gaussian
 from ..problem.posing import Posing
@@ -96,7 +95,7 @@ def select_jointly(
         The seed of the split.
     """
     kernel = as_kernel(kernel, copy=False)
-    stack = unmasked(in_memory(data))
+    stack = unmasked(data)
     if kernel.adapts or kernel.noise.adapts or len(kernel.axes) > 1 or stack.shape[-1:] != kernel.data_shape:
         raise ValueError(
             f"joint selection needs a linear kernel with one axis, and curves of its length, not data of shape {stack.shape}"

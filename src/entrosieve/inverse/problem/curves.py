@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...compute.arrays import Array
+from ...compute.arrays import Array, rounded
 from ...kernels.base import Kernel
 from ...kernels.linear import Estimate, LinearModel
 from ...noise.base import Weighting
@@ -75,8 +75,8 @@ class Problem:
         inflated = inflation(rest[:, kernel.order]) if np.isnan(known).all() else np.ones(len(target))
         # Rounding far below any noise hands the solvers the same bits in any units, alone or in a stack.
         quantum = 2.0 ** np.floor(np.log2(frame.precision / 8))
-        outside, levels, inflated = _single(
-            np.array([np.einsum("ij,ij->i", rest, rest), known / self.unit, inflated])
+        outside, levels, inflated = rounded(
+            np.array([np.einsum("ij,ij->i", rest, rest), known / self.unit, inflated]), bits=24
         )
         totals = (np.nan if model.total is None else model.total) / self.mass_unit
         self.curves = Curves(
@@ -143,9 +143,3 @@ class Problem:
         """Return ``estimate`` for a single curve, without the leading axis."""
         distributions, parameters = self.estimate(masses)
         return Estimate(distributions[0], {name: float(values[0]) for name, values in parameters.items()})
-
-
-def _single(values: Array) -> Array:
-    """Round to about seven digits, at any magnitude."""
-    fraction, exponent = np.frexp(values)
-    return np.ldexp(np.round(fraction * 2**24), exponent - 24)

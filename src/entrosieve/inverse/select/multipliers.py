@@ -10,15 +10,7 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...compute.lanes import each
-from ...compute.linalg import (
-    add_scaled,
-    apply,
-    combine,
-    dot,
-    products,
-    set_scaled,
-    sum_of,
-)
+from ...compute.linalg import add_scaled, apply, combine, dot, products, set_scaled, sum_of
 from ...compute.newton import factor_damped, newton_step
 from ...compute.sources import compiled, leaf
 from ...entropy.family import SIGNED, normalise

@@ -158,9 +158,9 @@ class Batch(Result):
                         name.replace("_", " "), *np.quantile(known, [0.5, 0.05, 0.95])
                     )
                 )
-        return "\n".join(
-            lines + [f"The first failure: {reason}" for reason in [self.first_failure()] if reason]
-        )
+        if reason := self.first_failure():
+            lines.append(f"The first failure: {reason}")
+        return "\n".join(lines)
 
     def to_frame(self) -> "pd.DataFrame":
         """Return one row a curve."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...compute.arrays import rounded
 from ..matrices.tallies import tally
 from ..study import Study
 from .groups import Groups
@@ -31,8 +32,7 @@ def pseudobulk(study: Study, replicates: Any) -> Study:
     with np.errstate(invalid="ignore"):
         means = (sums / (counts - missing)).T
     # Sums in another order differ in their last digits, which must not break a tie.
-    fraction, exponent = np.frexp(means)
-    means = np.ldexp(np.round(fraction * 2**44), exponent - 44)
+    means = rounded(means, bits=44)
     cell, replicate = np.divmod(units, names.size)
     stratum, group = np.divmod(cell, groups)
     _, pair, members = np.unique(stratum * names.size + replicate, return_inverse=True, return_counts=True)
