@@ -36,6 +36,11 @@ def leaf(function: Function) -> Function:
     return marked(function, Source(function, INNER | {"_nrt": False}))
 
 
+def inlined(function: Function) -> Function:
+    """Like ``leaf`` for a short call in a hot loop, where copying a workspace's many fields would outweigh the work."""
+    return marked(function, Source(function, INNER | {"_nrt": False, "forceinline": True}))
+
+
 def interpreted_as(call: Callable[..., Any]) -> Callable[[Function], Function]:
     """Give the interpreter the NumPy call that a loop only stands in for."""
     return lambda loop: marked(call, vars(loop)["source"])  # type: ignore[return-value]

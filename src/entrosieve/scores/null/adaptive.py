@@ -6,7 +6,7 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...compute.lanes import each, sum_of_products
-from ...compute.sources import leaf
+from ...compute.sources import inlined, leaf
 from ..orthonormal import LEGENDRE
 from ..profile import Profile, Sample
 from ..statistics import variance_of
@@ -25,7 +25,7 @@ DEEP = -70.0  # below this log p-value only the most promising sum is calibrated
 STEEPEST = 25.0
 
 
-@leaf
+@inlined
 def choose_group(
     bins: Bins, profile: Profile, sizes: Array, group: int, freedom: float, most: int
 ) -> tuple[int, float]:
@@ -93,7 +93,7 @@ def _calibrated(bins: Bins, profile: Profile, scores: int, square: float, freedo
     return -freedom * math.expm1(-(max(root, 0.0) ** 2) / max(freedom - 1.5, 0.5))
 
 
-@leaf
+@inlined
 def _rank_sum(bins: Bins, profile: Profile, basis: int, observed: float, information: float) -> float:
     samples, levels, single = bins.totals[0], profile.starts[-1], bins.members.size == 1
     exact = counted(bins, profile, observed) if basis == LEGENDRE else np.inf

@@ -8,7 +8,7 @@ import numpy as np
 from ...compute.arrays import Array
 from ...compute.lanes import each, highest, sum_of_products
 from ...compute.linalg import dot
-from ...compute.sources import compiled, leaf
+from ...compute.sources import compiled, inlined, leaf
 from ..profile import Profile
 from .peeling import Line, Peeling, new_peeling
 from .saddlepoint import Tilt, new_tilt
@@ -53,7 +53,7 @@ def new_bins(size: int, strata: int, degree: int) -> Bins:
     )
 
 
-@leaf
+@inlined
 def reset(bins: Bins, profile: Profile) -> None:
     """Start on a new feature. Its bins are made only if a test needs them."""
     if profile.reused[0]:

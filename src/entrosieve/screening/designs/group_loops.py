@@ -8,7 +8,7 @@ from ...compute.arrays import Array
 from ...compute.jit import entry, paced
 from ...compute.lanes import each
 from ...compute.linalg import set_scaled
-from ...compute.sources import leaf
+from ...compute.sources import inlined, leaf
 from ...scores.null.adaptive import all_groups, choose_group, one_against_rest
 from ...scores.null.bins import Bins, new_bins, reset
 from ...scores.null.combination import Combination
@@ -30,7 +30,7 @@ class Comparisons(NamedTuple):
     auc: Array
 
 
-@leaf
+@inlined
 def _compare(
     bins: Bins,
     profile: Profile,
