@@ -1,4 +1,4 @@
-"""Run every benchmark, and put the tables below the heading "Results" of the manual's page."""
+"""Run every benchmark, or the parts named, and put the tables below the heading "Results" of the manual's page."""
 
 import os
 import platform
@@ -9,16 +9,42 @@ from importlib.metadata import version
 from pathlib import Path
 
 PAGE, HEADING = Path(__file__).parents[1] / "docs" / "benchmarks.md", "## Results\n"
-PARTS = "inversion", "screening", "densities", "classification", "batches", "commands"
-PACKAGES = "numpy", "scipy", "numba", "scikit-learn", "deerlab", "illico", "scanpy", "KDEpy", "python-sensors"
+PARTS = (
+    "inversion",
+    "screening",
+    "depth",
+    "small_studies",
+    "densities",
+    "classification",
+    "batches",
+    "commands",
+)
+PACKAGES = (
+    "numpy",
+    "scipy",
+    "numba",
+    "scikit-learn",
+    "deerlab",
+    "illico",
+    "scanpy",
+    "pydeseq2",
+    "KDEpy",
+    "python-sensors",
+)
+
+SECTION = re.compile(r"^### (.*?)\n(.*?)(?=^### |\Z)", re.S | re.M)
 
 processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
 versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
-text = f"\n{processor[1] if processor else platform.machine()}, {os.cpu_count()} cores; Python {platform.python_version()}, {versions}.\n"
+machine = f"{processor[1] if processor else platform.machine()}, {os.cpu_count()} cores; Python {platform.python_version()}"
+sections = dict(SECTION.findall(PAGE.read_text("utf-8"))) if sys.argv[1:] else {}
 subprocess.check_call([Path(sys.executable).with_name("entrosieve"), "compile"])
-for part in PARTS:
+for part in sys.argv[1:] or PARTS:
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TQDM_DISABLE": "1"}
     tables = subprocess.check_output([sys.executable, "-m", f"benchmarks.{part}"], env=environment, text=True)
     print(tables, flush=True)
-    text += tables
-PAGE.write_text(PAGE.read_text("utf-8").partition(HEADING)[0] + HEADING + text, "utf-8")
+    sections |= SECTION.findall(tables)
+text = "".join(f"\n### {title}\n{body.rstrip()}\n" for title, body in sections.items())
+PAGE.write_text(
+    f"{PAGE.read_text('utf-8').partition(HEADING)[0]}{HEADING}\n{machine}, {versions}.\n{text}", "utf-8"
+)

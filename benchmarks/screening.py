@@ -13,11 +13,12 @@ import entrosieve as es
 from .harness import RACE, SHARED, duration, peak_bytes, race, seconds, table
 
 
-def cells(samples, genes, groups, *, markers=0.0, normalised=True, seed=0):
+def cells(samples, genes, groups, *, markers=0.0, normalised=True, shallow=1.0, seed=0):
     """Return sparse counts, about a tenth of them above zero, and labels. ``markers`` of the genes differ by group."""
     rng = np.random.default_rng(seed)
     means, labels = rng.lognormal(-2.9, 1.3, genes), rng.integers(groups, size=samples)
     folds = np.where(rng.random(genes) < markers, rng.lognormal(0, 0.7, (groups, genes)), 1)
+    folds *= np.geomspace(1, shallow, groups)[:, None]
     blocks = []
     for part in np.array_split(labels, max(samples // 5000, 1)):
         counts = sparse.csr_matrix(
@@ -49,8 +50,9 @@ def peers(X, labels, threads, reference=None, others=False):
         )
     }
     if others:
-        calls["scanpy"] = lambda: scanpy.tl.rank_genes_groups(
-            data, "group", method="wilcoxon", tie_correct=True
+        calls["scanpy"] = lambda: (
+            scanpy.tl.rank_genes_groups(data, "group", method="wilcoxon", tie_correct=True)
+            or data.uns["rank_genes_groups"]
         )
         if not sparse.issparse(X):
             calls["SciPy"] = lambda: stats.mannwhitneyu(X[labels == 0], X[labels == 1], method="asymptotic")
@@ -69,6 +71,7 @@ def inputs():
     )
     yield "100,000 x 3,000 raw counts, 20 groups", *cells(100_000, 3000, 20, normalised=False), None, False
     yield "100,000 x 3,000, half of the genes markers", *cells(100_000, 3000, 20, markers=0.5), None, False
+    yield "100,000 x 3,000, depths from 1 to 0.4", *cells(100_000, 3000, 20, shallow=0.4), None, False
     X, labels = cells(100_000, 1000, 1050)
     yield "100,000 x 1,000, 1,000 groups against a reference of 5%", X, np.maximum(labels - 49, 0), 0, False
     yield "10,000 x 3,000 sparse normalised, 20 groups", *cells(10_000, 3000, 20), None, True

@@ -8,6 +8,7 @@ import entrosieve as es
 from entrosieve.inverse.invert.peaks import basins
 
 from ..decays import TUNING_SHAPES, decay, total_variation
+from ..studies import intensities
 
 FIRST_SEED = 1_000_000
 LAWS = stats.norm(), stats.gamma(3), stats.t(5), stats.beta(2, 4), stats.dweibull(2), stats.triang(0.2)
@@ -71,7 +72,20 @@ def classifier_loss(cases):
     return np.mean(losses)
 
 
+def missed_share(cases):
+    """The changes that small studies miss, where a false discovery costs as much as four."""
+    costs = []
+    for k in range(cases):
+        study = intensities(
+            ("normal", "heavy tails", "outliers", "spread")[k % 4], 3 + k % 9, False, FIRST_SEED + k, 1000
+        )
+        true, false = study.outcome(es.screen(study.X, study.group).qvalue)
+        costs.append(1 - (true - 4 * false) / study.changed.sum())
+    return np.mean(costs)
+
+
 LOSSES = {
+    "moderated": missed_share,
     "invert": error_of(es.invert),
     "bands": interval_score,
     "peaks": brier_score,

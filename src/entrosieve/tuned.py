@@ -34,6 +34,11 @@ SMOOTH_DRAWS = 0.3  # the least share of the draws for the smooth family, where 
 RIPPLE = 0.48  # of the peaks' height
 RIPPLE_LENGTH = 0.8  # of their width
 
+# moderated: the test of small studies.
+OUTLIER_RATE = 0.1  # the false discovery rate at which values are dropped
+SHARE_PRIOR = 20.0  # the discoveries that the shift is credited with before any are counted
+SIDE_SHARE = 0.05  # of those, for spread and for ranks
+
 # peaks: their probability.
 VALLEY = 0.9  # a valley counts if it falls to this share of the lower peak
 EVEN_ODDS = 7.0  # the chi-square at which a peak's mass is as likely noise as real

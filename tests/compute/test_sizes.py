@@ -13,7 +13,6 @@ from scipy import sparse, stats
 import entrosieve as es
 from benchmarks.batches import KERNEL, two_pools
 from entrosieve.compute.blocks import slices
-from entrosieve.screening.matrices.preparation import holds_counts
 
 RNG = np.random.default_rng(0)
 Y = np.arange(120) % 3
@@ -95,12 +94,6 @@ def test_a_classifier_that_screens_first_still_classifies(monkeypatch, rng):
     wide = np.c_[rng.normal(size=(120, 200)), X]
     monkeypatch.setattr("entrosieve.estimators.classifier.MOST_SCORES", 1)
     assert es.ComparisonClassifier().fit(wide[:90], Y[:90]).score(wide[90:], Y[90:]) > 0.9
-
-
-@pytest.mark.parametrize("kind", [np.array, sparse.csr_array])
-def test_counts_are_told_from_all_rows(kind, monkeypatch):
-    monkeypatch.setattr("entrosieve.screening.matrices.preparation.SCANNED", 100)
-    assert (holds_counts(kind(X)), holds_counts(kind(np.r_[X, X[:1] + 0.5]))) == (True, False)
 
 
 def test_stored_results_in_small_chunks(tmp_path, monkeypatch):

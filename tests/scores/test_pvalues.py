@@ -10,6 +10,12 @@ import entrosieve as es
 from benchmarks.screening import null_rates, power, studies
 
 
+@pytest.fixture(autouse=True)
+def _by_ranks_alone(monkeypatch):
+    """Each column here is a draw of its own, and must not learn from the others."""
+    monkeypatch.setattr("entrosieve.screening.analysis.LEAST_SHARING", np.inf)
+
+
 def labellings(sizes):
     """Every way to label samples with groups of these sizes, one a row."""
     rows = [np.zeros(sum(sizes), int)]
@@ -62,7 +68,25 @@ def test_a_rare_feature_has_its_hypergeometric_tail(present, members):
     )
 
 
-def test_pairs_give_the_sign_test():
+@pytest.mark.parametrize("pairs", [5, 20, 45, 200])
+def test_pairs_give_signed_ranks(pairs, rng):
+    before = rng.normal(size=(pairs, 12))
+    after = before + rng.normal(np.linspace(0, 4, 12) / np.sqrt(pairs), size=before.shape)
+    found = es.screen(np.r_[before, after], np.repeat([0, 1], pairs), strata=np.tile(np.arange(pairs), 2))
+    expected = stats.wilcoxon(after, before, method="exact" if pairs < 50 else "approx", correction=True)
+    np.testing.assert_allclose(found.pvalue, expected.pvalue, rtol=1e-6)
+    assert found.test == "signed ranks"
+
+
+@pytest.mark.parametrize("zeros", [0.2, 0.3])
+def test_five_cells_against_many_with_a_minority_of_zeros(zeros, rng):
+    values = np.maximum(np.arange(1500) - 1500 * zeros, 0)
+    pvalues = es.markers(rng.permuted(np.tile(values, (500, 1)), axis=1).T, np.arange(1500) // 5).pvalue
+    assert np.mean(pvalues <= 1e-3) < 1.3e-3
+    assert pvalues.min() > 1e-7
+
+
+def test_equal_differences_give_the_sign_test():
     wins = np.arange(10, 21)
     X = np.vstack([np.zeros((20, 11)), np.where(np.arange(20)[:, None] < wins, 1, -1)])
     found = es.screen(X, np.repeat([0, 1], 20), strata=np.tile(np.arange(20), 2))

@@ -127,12 +127,12 @@ def test_nan_is_left_out_for_its_feature_alone(data):
     holes = X.copy()
     holes[:50, 20], holes[:, 0] = np.nan, np.nan
     for job in es.screen, es.markers:
-        found = job(sparse.csr_array(holes), y)
+        found = job(sparse.csr_array(holes), y, logged=False)
         np.testing.assert_allclose(found.pvalue[..., 20], job(X[50:], y[50:]).pvalue[..., 20])
         np.testing.assert_allclose(found.pvalue[..., 21], job(X, y).pvalue[..., 21])
         assert (found.pvalue[..., 0] == 1).all()
     assert "no values" in " ".join(found.notes)
-    assert "negative" in " ".join(es.markers(X - 5, y).notes)
+    assert "negative" in " ".join(es.markers(X - 5, y, logged=False).notes)
 
 
 @pytest.mark.parametrize("missing", [None, np.nan, ""])

@@ -10,12 +10,15 @@ import entrosieve as es
 from entrosieve.scores.orthonormal import LEGENDRE
 from entrosieve.scores.settings import Scores
 from entrosieve.screening.designs.design import Design
+from entrosieve.screening.matrices.encoding import Encoding
 from entrosieve.screening.study import Study
 
 
 def run_design(X, contrasts, degree=4):
     design = Design(contrasts)
-    return Study(X, design, None, 1).over_features(partial(design.test, Scores(degree, LEGENDRE, degree)), "")
+    return Study(X, design, Encoding(), 1).over_features(
+        partial(design.test, Scores(degree, LEGENDRE, degree)), ""
+    )
 
 
 @pytest.mark.parametrize("groups", [2, 4])

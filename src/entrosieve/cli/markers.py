@@ -13,6 +13,7 @@ def markers(
     /,
     *,
     reference: str | None = None,
+    within: str | None = None,
     table: TableOptions | None = None,
     test: TestOptions | None = None,
     spelling: Spelling | None = None,
@@ -30,15 +31,18 @@ def markers(
         A table of samples and features, or a 10x folder.
     reference
         The group to compare with. By default, all the rest.
+    within
+        The column of cell types, in each of which the groups are compared.
     """
+    from ..files.tables.labels import resolve
     from ..reports.samples import markers_report
     from ..screening.markers.method import markers
     from .table_inputs import read_table, test_arguments
 
-    test = test or TestOptions()
-    found = read_table(
-        file, table or TableOptions(), spelling, (test.strata, test.replicates), bool(test.scheduler)
-    )
+    table, test = table or TableOptions(), test or TestOptions()
+    found = read_table(file, table, spelling, (test.strata, test.replicates, within), bool(test.scheduler))
+    samples, arguments = found.samples, test_arguments(found, table, test)
+    levels = samples.annotations[resolve(samples, within)] if within else None
     with scheduler_at(test.scheduler):
-        result = markers(found.samples, found.samples.labels, reference, **test_arguments(found, test, True))
+        result = markers(samples, samples.labels, reference, within=levels, **arguments)
     return markers_report(result, file.name, found.sources, found.steps)

@@ -102,9 +102,13 @@ class TestOptions:
     strata: str | None = None
     """The column of batches or donors to compare within."""
     replicates: str | None = None
-    """The column of samples or donors whose means are compared."""
+    """The column of samples or donors, each of which counts once."""
     normalize: Annotated[bool | None, Parameter(negative="--no-normalize")] = None
-    """Divide each sample by its total count. markers does so for raw counts."""
+    """Remove each sample's depth. By default that is done for counts, raw or normalised."""
+    logged: Annotated[bool | None, Parameter(negative="--no-logged")] = None
+    """Whether the values are log(1 + x). By default that is found from them."""
+    log_base: float | None = None
+    """The base of the logs that the file holds, for fold changes."""
     jobs: int | None = None
     """Threads. All cores by default."""
     scheduler: str | None = None

@@ -35,12 +35,10 @@ def screen(
     from ..screening.screen.method import screen
     from .table_inputs import read_table, test_arguments
 
-    test = test or TestOptions()
-    found = read_table(
-        file, table or TableOptions(), spelling, (test.strata, test.replicates), bool(test.scheduler)
-    )
+    table, test = table or TableOptions(), test or TestOptions()
+    found = read_table(file, table, spelling, (test.strata, test.replicates), bool(test.scheduler))
     with scheduler_at(test.scheduler):
         result = screen(
-            found.samples, found.samples.labels, basis=basis, **test_arguments(found, test, False)
+            found.samples, found.samples.labels, basis=basis, **test_arguments(found, table, test)
         )
     return screening_report(result, file.name, found.sources, found.steps)

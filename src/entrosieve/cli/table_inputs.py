@@ -17,7 +17,7 @@ from ..files.read import read
 from ..files.records import Samples
 from ..files.tables.labels import resolve
 from ..files.tables.sheet import position_of
-from ..screening.matrices.preparation import holds_counts, logarithms, standardised
+from ..screening.matrices.preparation import logarithms, standardised
 from .options import Spelling, TableOptions, TestOptions
 
 
@@ -92,24 +92,20 @@ def read_like(path: Path, known: Samples, options: TableOptions, spelling: Spell
     return found._replace(samples=replace(found.samples, X=in_memory(found.samples.X)[:, order]))
 
 
-def test_arguments(table: Prepared, test: TestOptions, normalize_counts: bool) -> dict[str, Any]:
+def test_arguments(table: Prepared, options: TableOptions, test: TestOptions) -> dict[str, Any]:
     """Return the options of ``screen`` and ``markers``, and add what they do to the table's steps."""
-    samples, arguments = table.samples, dict[str, Any](degree=test.degree, n_jobs=test.jobs)
-    arguments["normalize"] = (
-        normalize_counts and not table.steps and holds_counts(samples.X)
-        if test.normalize is None
-        else test.normalize
-    )
-    if arguments["normalize"] and table.steps:
-        raise ValueError("--normalize works on raw counts: leave out --log and --standardize")
-    if arguments["normalize"]:
-        table.steps.append(
-            "Counts were normalised by each sample's total."
-            + " To keep them raw, add --no-normalize." * (not test.normalize)
+    samples = table.samples
+    if table.steps and (test.normalize or test.log_base or test.logged is not None):
+        raise ValueError(
+            "--normalize, --logged and --log-base describe the file's values: leave out --log and --standardize"
         )
+    arguments = dict[str, Any](
+        degree=test.degree, normalize=test.normalize, logged=test.logged, n_jobs=test.jobs
+    )
+    arguments["log_base"] = np.e if options.log and not options.standardize else test.log_base
     for key, sentence in (
         ("strata", "Ranks and permutations stayed within each {}."),
-        ("replicates", "The means of each {} were compared."),
+        ("replicates", "Each {} counted once."),
     ):
         if name := getattr(test, key):
             arguments[key] = samples.annotations[resolve(samples, name)]

@@ -28,11 +28,12 @@ def _curves() -> None:
 def _tables() -> None:
     counts, groups = np.random.default_rng(0).poisson(1.0, (60, 5)), np.arange(60) % 3
     screen(counts, groups)
-    markers(counts, groups, reference=0)
+    markers(counts, groups, reference=0, strata=np.arange(60) // 3)
+    markers(counts * (1 + groups[:, None]), groups, normalize=True)
     for index, value in product((np.int32, np.int64), (np.float32, np.float64)):
         matrix = sparse.csr_array(counts.astype(value))
         matrix.indices, matrix.indptr = matrix.indices.astype(index), matrix.indptr.astype(index)
-        markers(matrix, groups)
+        markers(matrix, groups, normalize=True)
     scores_of(learn(counts, 4, LEGENDRE), counts)
 
 

@@ -40,6 +40,12 @@ def sum_of_products(a: Any, b: Any) -> Any:
     return a.dot(b)
 
 
+@compiled_as(operator.truth)
+def any_of(conditions: Any) -> Any:
+    """For a branch or loop that does no harm to the turns that need not take it."""
+    return conditions.any()
+
+
 @compiled_as(max)
 def highest(so_far: Any, values: Any) -> Any:
     """For ``top = highest(top, value)``. NaN is passed over."""

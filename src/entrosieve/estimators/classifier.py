@@ -69,7 +69,12 @@ class ComparisonClassifier(ClassifierMixin, TableEstimator):
             # The rows that choose the features take no part in calibration, which they would flatter.
             testable = np.random.default_rng(0).random(labels.size) < min(0.3, 2000 / labels.size)
             chosen = screen(
-                X, np.ma.array(labels.astype(str), mask=testable), degree, basis=self.basis, n_jobs=1
+                X,
+                np.ma.array(labels.astype(str), mask=testable),
+                degree,
+                basis=self.basis,
+                normalize=False,
+                n_jobs=1,
             )
             columns = np.sort(chosen.ranking[:room])
             X = X[:, columns]

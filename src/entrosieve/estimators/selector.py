@@ -17,8 +17,10 @@ from .validation import TableEstimator
 
 def score_func(X: Any, y: Any) -> tuple[Array, Array]:
     """Return each feature's importance and p-value, for ``SelectKBest``, ``SelectFdr`` and their kin."""
-    found = screen(X, np.asarray(y) if hasattr(y, "iloc") else y)  # by position, as in scikit-learn
-    return found.score.copy(), found.pvalue.copy()
+    found = screen(
+        X, np.asarray(y) if hasattr(y, "iloc") else y, normalize=False
+    )  # by position, as in scikit-learn
+    return found.strength.copy(), found.pvalue.copy()
 
 
 class ScoreSelector(SelectorMixin, TableEstimator):
@@ -59,9 +61,9 @@ class ScoreSelector(SelectorMixin, TableEstimator):
         check_classification_targets(y)
         if self.fdr is not None and not 0 < self.fdr <= 1:
             raise ValueError(f"fdr must lie in (0, 1], such as 0.05, not {self.fdr!r}")
-        found = screen(X, y, self.degree, basis=self.basis, n_jobs=self.n_jobs or 1)
+        found = screen(X, y, self.degree, basis=self.basis, normalize=False, n_jobs=self.n_jobs or 1)
         self.screening_ = replace(found, features=getattr(self, "feature_names_in_", found.features))
-        self.scores_, self.pvalues_ = found.score, found.pvalue
+        self.scores_, self.pvalues_ = found.strength, found.pvalue
         kept = found.ranking if self.fdr is None else found.ranking[found.qvalue[found.ranking] <= self.fdr]
         if self.k not in ("gap", "all"):
             kept = kept[: whole(self.k, "k (unless it is 'gap' or 'all')", 0, 2**62)]  # type: ignore[arg-type]

@@ -63,7 +63,10 @@ class Measurement(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Samples(Result):
-    """A table: ``X`` is (samples, features), and ``annotations`` a data frame with a row a sample."""
+    """A table: ``X`` is (samples, features), and ``annotations`` a data frame with a row a sample.
+
+    From AnnData, ``layer`` and ``use_raw`` say which matrix it is, and ``log_base`` is what scanpy recorded.
+    """
 
     format: str
     X: Any
@@ -71,6 +74,9 @@ class Samples(Result):
     annotations: Any
     label: str | None = None
     notes: tuple[str, ...] = ()
+    layer: str | None = None
+    use_raw: bool = False
+    log_base: float | None = None
 
     @property
     def names(self) -> Array:

@@ -35,7 +35,7 @@ def draw_ranking(ax: Axes | None, names: Array, parts: Array, gap: int) -> Axes:
     if 0 < gap < len(names):
         ax.axhline(gap - 0.5, color=RED, linestyle="--", linewidth=1, label=f"gap after {gap}")
     ax.set_yticks(places, [plain(name, 28) for name in names], fontsize="small")
-    ax.set(xlabel="score (sum of squared components)", ylim=(len(names) - 0.4, -0.6))
+    ax.set(xlabel="strength, split as the squared components are", ylim=(len(names) - 0.4, -0.6))
     ax.set_xlim(0, 1.05 * max(parts.sum(axis=1).max(), 1e-3))
     ax.legend(
         frameon=False,

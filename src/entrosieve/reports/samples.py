@@ -17,14 +17,23 @@ if TYPE_CHECKING:
 
 TEST = (
     "Each feature's mid-ranks were turned into {degree} orthonormal scores, and its importance is the sum of their squared "
-    "correlations with the group (Mukhopadhyay, Parzen and Lahiri 2012). P-values are from the smallest weighted p-value of the "
-    "nested sums, calibrated to the permutation null, and q-values are Benjamini and Hochberg's. {steps}"
+    "correlations with the group (Mukhopadhyay, Parzen and Lahiri 2012). {tests} Q-values are Benjamini and Hochberg's. {steps}"
 )
+TESTS = {
+    "moderated": "The moderated test shares variances among the features (Smyth 2004), on a scale chosen from the data and with "
+    "outliers drawn in. It was joined to tests of spread and of ranks by a Cauchy combination (Liu and Xie 2020).",
+    "adaptive ranks": "The adaptive rank test takes the smallest weighted p-value of the nested sums, calibrated to the permutation null.",
+    "rank sums": "Rank sums were tested against their permutation null, as Wilcoxon's and Kruskal and Wallis' are.",
+    "signed ranks": "Pairs were tested by Wilcoxon's signed ranks.",
+}
 SAMPLES = ("samples",)
 
 
-def _methods(degree: int, steps: list[str]) -> str:
-    return TEST.format(degree=degree, steps=" ".join(steps)).rstrip()
+def _methods(result: "Screening | Markers", steps: list[str]) -> str:
+    tests = " ".join(text for name, text in TESTS.items() if name in result.test)
+    return TEST.format(
+        degree=result.components.shape[-1], tests=tests, steps=" ".join([*steps, *result.notes])
+    ).rstrip()
 
 
 def screening_report(result: "Screening", title: str, sources: list[str], steps: list[str]) -> Report:
@@ -43,7 +52,7 @@ def screening_report(result: "Screening", title: str, sources: list[str], steps:
             else f"In the group that stands out: {kinds}."
         )
         findings.append(
-            f"The highest score is that of {result.features[best]}, and the ranking's largest gap is after {result.gap}."
+            f"The strongest is {result.features[best]}, and the ranking's largest gap is after {result.gap}."
         )
     shown = min(max(30, result.gap + 3), sure.size)
     return Report(
@@ -57,14 +66,16 @@ def screening_report(result: "Screening", title: str, sources: list[str], steps:
             "groups": result.groups,
             "sizes": result.sizes,
             "unlabelled": result.unlabelled,
+            "test": result.test,
+            "notes": result.notes,
         },
-        _methods(result.components.shape[1], [*steps, *result.notes]),
+        _methods(result, steps),
         SAMPLES,
-        tables=[Table("features", table, "Features, highest score first")],
+        tables=[Table("features", table, "Features, strongest first")],
         plots=[
             Plot(
                 "ranking",
-                "The highest scores, split by the kind of difference.",
+                "The strongest features, split by the kind of difference.",
                 result.plot,
                 (6.4, 1.4 + 0.17 * shown),
             ),
@@ -91,6 +102,7 @@ def markers_report(result: "Markers", title: str, sources: list[str], steps: lis
             "groups": groups,
             "reference": result.reference,
             "unlabelled": result.unlabelled,
+            "test": result.test,
             "notes": result.notes,
         }
 
@@ -107,7 +119,7 @@ def markers_report(result: "Markers", title: str, sources: list[str], steps: lis
         sources,
         str(result),
         data,
-        _methods(result.components.shape[-1], [*steps, *result.notes]),
+        _methods(result, steps),
         SAMPLES,
         tables=[
             Table("markers", table),

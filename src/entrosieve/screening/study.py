@@ -1,21 +1,20 @@
 """A table and its design, ready for any calculation over its blocks of features."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import partial, reduce
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..compute.arrays import Array
 from ..compute.blocks import map_blocks, thread_count
-from ..compute.sparse import is_sparse
-from .designs.design import Design
 from .designs.groups import Groups
-from .matrices.bands import Bands, as_bands
-from .matrices.columns import Columns, column_blocks
+from .matrices.bands import Bands, as_bands, take_columns
+from .matrices.columns import Columns, column_blocks, divided, relabelled
 from .matrices.containers import Table
-from .matrices.tallies import depths
+from .matrices.encoding import Encoding, encoding_of
+from .matrices.scales import Hints
 
 Work = Callable[[Columns], tuple[Array, ...]]
 MOST_RESULTS = 2**17  # tests in a block
@@ -33,48 +32,63 @@ def _joined(results: Iterable[Sequence[Array]], features: int) -> list[Array]:
     return joined
 
 
-def _in_memory(
-    work: Work, design: Design, depth: Array | None, threads: int, title: str, matrix: Any
-) -> list[Array]:
-    blocks = column_blocks(matrix, design.cells, depth, threads, max(MOST_RESULTS // design.width, 1))
+def _in_memory(work: Work, cells: Array, width: int, threads: int, title: str, matrix: Any) -> list[Array]:
+    blocks = column_blocks(matrix, cells, threads, max(MOST_RESULTS // width, 1))
     return _joined(map_blocks(lambda read: work(read()), blocks, threads, title), matrix.shape[1])
+
+
+def on_normalised(work: Work, encoding: Encoding, cells: Array, columns: Columns) -> tuple[Array, ...]:
+    """Apply ``work`` to a block of ``Study.over_samples`` as ``Study.over_features`` would."""
+    if not encoding.divided or encoding.depth is None:
+        return work(relabelled(columns, columns.values, cells))
+    linear = encoding.scale.linear(columns.values)
+    return work(divided(columns._replace(values=linear), encoding.depth, cells))
 
 
 @dataclass(frozen=True)
 class Study:
     matrix: Any  # in memory, or Bands
     design: Any  # a Design
-    depth: Array | None
+    encoding: Encoding
     threads: int
 
     @classmethod
     def of(
-        cls, table: Table, labels: Any, strata: Any, name: str, normalize: bool, n_jobs: int | None
+        cls, table: Table, design: Groups, normalize: bool | None, hints: Hints, n_jobs: int | None
     ) -> "Study":
-        design = Groups.of(
-            table.labels(labels, name), table.labels(strata, "strata"), table.matrix.shape[0], name
-        )
-        threads = thread_count(n_jobs)
-        bands, depth = as_bands(table.matrix), None
-        if normalize:
-            totals = (
-                depths(table.matrix) if bands is None else reduce(np.add, bands.map(depths, "Summing counts"))
-            )
-            depth = np.where(totals > 0, totals, 1.0)
-        return cls(bands or table.matrix, design, depth, threads)
+        threads, matrix = thread_count(n_jobs), as_bands(table.matrix)
+        encoding = encoding_of(matrix, normalize, hints._replace(recorded=table.origin.log_base))
+        return cls(matrix, design, encoding, threads)
+
+    def _over(self, work: Work, cells: Array, title: str) -> list[Array]:
+        if not isinstance(self.matrix, Bands):
+            return _in_memory(work, cells, self.design.width, self.threads, title, self.matrix)
+        on_band = partial(_in_memory, work, cells, self.design.width, self.matrix.threads or self.threads, "")
+        return _joined(self.matrix.map(on_band, title), self.matrix.shape[1])
 
     def over_features(self, work: Work, title: str) -> list[Array]:
         """Apply ``work`` to each block, and join each of its arrays along the features. It must pickle."""
-        if not isinstance(self.matrix, Bands):
-            return _in_memory(work, self.design, self.depth, self.threads, title, self.matrix)
-        on_band = partial(_in_memory, work, self.design, self.depth, self.matrix.threads or self.threads, "")
-        return _joined(self.matrix.map(on_band, title), self.matrix.shape[1])
+        if self.encoding.divided:
+            return self.over_samples(partial(on_normalised, work, self.encoding, self.design.cells), title)
+        return self._over(work, self.design.cells, title)
+
+    def over_samples(self, work: Work, title: str) -> list[Array]:
+        """Like ``over_features``, but with the values as they are stored, and each sample a cell of its own."""
+        return self._over(work, np.arange(self.matrix.shape[0], dtype=np.int32), title)
+
+    def trimmed(self) -> "Study":
+        """Return the same study without the samples that it leaves out, if that saves reading them."""
+        if isinstance(self.matrix, Bands):
+            return self
+        kept = np.flatnonzero(self.design.cells >= 0)
+        design = replace(self.design, cells=self.design.cells[kept])
+        return Study(self.matrix[kept], design, self.encoding.of_samples(kept), self.threads)
 
     def values_of(self, features: Array) -> tuple[Array, Array]:
         """Return a few features' values, one a row, and the design's cell, for each labelled sample."""
         kept = self.design.cells >= 0
         if kept.size > MOST_KEPT:
             return np.empty((0, 0)), np.empty(0, np.int32)
-        values = self.matrix.take(features) if isinstance(self.matrix, Bands) else self.matrix[:, features]
-        values = (values.toarray() if is_sparse(values) else np.asarray(values))[kept].T
-        return values if self.depth is None else values / self.depth[kept], self.design.cells[kept]
+        return self.encoding.normalised(take_columns(self.matrix, features)[kept].T, kept), self.design.cells[
+            kept
+        ]

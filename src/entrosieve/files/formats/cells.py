@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...compute.extras import require
+from ...compute.logs import recorded_base
 from ...compute.sparse import checked_sparse
 from ..records import Samples
 from ..text.decoding import read_lines
@@ -51,11 +52,22 @@ def anndata_file(path: Path, layer: str | None, use_raw: bool | None, lazy: bool
                 X = stored if hasattr(stored, "shape") else io.sparse_dataset(stored)
             features = io.read_elem(store["raw/var" if raw else "var"])
             annotations = io.read_elem(store["obs"])
+            log_base = recorded_base(io.read_elem(store["uns/log1p"])) if "uns/log1p" in store else None
     except (*DAMAGE, AttributeError) as error:
         raise ValueError(f"this is damaged, or not a whole AnnData file ({error})") from None
     if not isinstance(annotations, pd.DataFrame):
         raise ValueError("this file is from before anndata 0.7: open it with anndata and save it again")
-    return Samples("AnnData", X, np.array(features.index), annotations, notes=(f"values from {key}",))
+    return Samples(
+        "AnnData",
+        X,
+        np.array(features.index),
+        annotations,
+        None,
+        (f"values from {key}",),
+        layer,
+        raw,
+        log_base,
+    )
 
 
 def _genes_only(matrix: object, names: np.ndarray, kinds: np.ndarray, barcodes: list[str]) -> Samples:

@@ -101,7 +101,9 @@ def _rank_sum(bins: Bins, profile: Profile, basis: int, observed: float, informa
         return exact
     untied = single and levels > 0.9 * samples
     square = bins.z[0] ** 2
-    if single and information <= 2.0 and square < 0.5:  # the commonest outcome of a rare feature
+    if (
+        single and not untied and information <= 2.0 and square < 0.5
+    ):  # the commonest outcome of a rare feature
         return math.log(2.0) + log_normal_tail(max(abs(bins.z[0]) - 0.5 / math.sqrt(information), 0.0))
     enough = information > (25.0 if single else 400.0) or (untied and information > 4.0)
     if (enough and _is_normal(square, information)) or (single and information > 2.0 and square < BULK):

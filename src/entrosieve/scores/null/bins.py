@@ -81,7 +81,9 @@ def make_bins(bins: Bins, profile: Profile) -> None:
         largest = 0.0
         for i in each(counts.size):
             largest = highest(largest, counts[i])
-        others, passed, first = bins.totals[s] - largest + 1.0, 0.0, 0
+        # A tie of over a third of the samples counts as one of them, which leaves the bins to the others.
+        spared = largest - 1.0 if largest > bins.totals[s] / 3.0 else 0.0
+        others, passed, first = bins.totals[s] - spared, 0.0, 0
         while first < counts.size:
             share = min(passed / others, 1.0)
             room = (
@@ -99,6 +101,8 @@ def make_bins(bins: Bins, profile: Profile) -> None:
                 bins.scores[j, at] = dot(counts[first:stop], profile.scores[j, offset:]) / count
             bins.counts[at] = count
             bins.ranges[at] = profile.scores[0, offset + stop - first - 1] - profile.scores[0, offset]
-            passed += 1.0 if stop == first + 1 and count == largest and largest > 0.5 * others else count
+            passed += count
+            if stop == first + 1 and count == largest:
+                passed, spared = passed - spared, 0.0
             at, first = at + 1, stop
         bins.starts[s + 1] = at

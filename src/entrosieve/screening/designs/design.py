@@ -16,6 +16,7 @@ class Tests(NamedTuple):
 
     components: Array
     log_pvalues: Array
+    auc: Array  # NaN unless the contrast is a group
     standout: Array
     contrasts: Array
 
@@ -43,6 +44,7 @@ class Design:
         out = Tests(
             np.zeros((count, scores.degree)),
             np.zeros(count),
+            np.full(count, np.nan),
             np.zeros(count, np.int64),
             np.zeros((count, scores.degree)),
         )

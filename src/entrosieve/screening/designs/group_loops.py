@@ -30,6 +30,14 @@ class Comparisons(NamedTuple):
     auc: Array
 
 
+@leaf
+def _auc(rank_sum: float, sizes: Array, totals: Array, group: int) -> float:
+    pairs = 0.0
+    for s in range(len(sizes)):
+        pairs += sizes[s, group] * (1.0 - sizes[s, group] / max(totals[s], 1.0))
+    return 0.5 + rank_sum / pairs if pairs > 0.0 else 0.5
+
+
 @inlined
 def _compare(
     bins: Bins,
@@ -45,10 +53,7 @@ def _compare(
     freedom = stratum_sizes(sizes, bins.totals)
     out.log_pvalues[column, row] = one_against_rest(bins, profile, sizes, group, freedom, basis, table)
     set_scaled(out.components[column, row], 1.0 / np.sqrt(max(freedom, 1.0)), bins.z)
-    pairs = 0.0
-    for s in range(len(sizes)):
-        pairs += sizes[s, group] * (1.0 - sizes[s, group] / max(bins.totals[s], 1.0))
-    out.auc[column, row] = 0.5 + profile.sums[group, 0] / pairs if pairs > 0.0 else 0.5
+    out.auc[column, row] = _auc(profile.sums[group, 0], sizes, bins.totals, group)
 
 
 @entry
@@ -164,13 +169,14 @@ def against_reference(
 
 
 class Omnibus(NamedTuple):
-    """For each feature: its correlation ratios, its log p-value, and the group that stands out most, with its z.
+    """For each feature: its correlation ratios, its log p-value, and the group that stands out most, with its AUC and z.
 
     ``patterns`` is not zero where the p-value can be made exact, from the first quadratic form in ``forms``.
     """
 
     components: Array
     log_pvalues: Array
+    auc: Array
     standout: Array
     contrasts: Array
     patterns: Array
@@ -205,4 +211,5 @@ def all_at_once(
                 square += bins.z[j] ** 2
             if square > most * (1.0 + 1e-9):
                 most, out.standout[column] = square, g
+                out.auc[column] = _auc(profile.sums[g, 0], sample.sizes, bins.totals, g)
                 set_scaled(out.contrasts[column], 1.0, bins.z)

@@ -6,39 +6,83 @@ from typing import Any
 
 import numpy as np
 
-from ...compute.arrays import rounded
-from ..matrices.tallies import tally
+from ...compute.arrays import Array, rounded
+from ..matrices.encoding import Encoding
+from ..matrices.scales import LINEAR
+from ..matrices.size_factors import size_factors
+from ..matrices.tallies import Tallies, tally
 from ..study import Study
-from .groups import Groups
-from .labels import encode
+from .groups import Groups, NothingToCompare
 
 
-def pseudobulk(study: Study, replicates: Any) -> Study:
-    """Return the study of each replicate's mean in each group.
+def _numbered(keys: Array) -> Array:
+    return np.unique(keys, return_inverse=True)[1]
 
-    A replicate that has several groups is a stratum of its own, so that it is compared with itself.
+
+def _sums(values: Array, index: Array) -> Array:
+    """Add up the last axis by an index that skips no number."""
+    order = np.argsort(index, kind="stable")
+    return np.add.reduceat(values[..., order], np.flatnonzero(np.diff(index[order], prepend=-1)), axis=-1)
+
+
+def _blocks(replicate: Array, stratum: Array) -> Array:
+    """Number the sets of strata that share replicates. Only whole sets can be kept apart."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    links = sparse.csr_array((np.ones(stratum.size), (stratum, replicate)))
+    return connected_components(links @ links.T, directed=False)[1][stratum]
+
+
+def _rates(sums: Array, exposure: Array, index: Array) -> Array:
+    return _sums(sums, index) / np.maximum(_sums(exposure, index), 1e-300)
+
+
+def pseudobulk(study: Study, replicates: Array) -> tuple[Study, Array, Array]:
+    """Return the study of each replicate in each group; and each group's cells above zero, and with a value.
+
+    Counts are summed, and other values averaged. A replicate that has several groups is compared with itself.
+    One that spans several strata is adjusted for its mix of them.
     """
-    design, groups = study.design, study.design.names.size
-    replicate, names = encode(replicates, "replicates", design.cells.size)
-    kept = (design.cells >= 0) & (replicate >= 0)
-    units, unit_of = np.unique(
-        design.cells[kept].astype(np.int64) * names.size + replicate[kept], return_inverse=True
+    design, encoding = study.design, study.encoding
+    kept, width = (design.cells >= 0) & (replicates >= 0), int(replicates.max()) + 1
+    pieces, piece = np.unique(
+        design.cells[kept].astype(np.int64) * width + replicates[kept], return_inverse=True
     )
-    cells = np.full(kept.size, -1, np.int32)
-    cells[kept] = unit_of
-    counts = np.bincount(unit_of).astype(float)
-    by_unit = replace(study, design=Groups(cells, counts[None], units))
-    sums, _, missing, *_ = by_unit.over_features(partial(tally, groups=units.size), "Pooling replicates")
-    with np.errstate(invalid="ignore"):
-        means = (sums / (counts - missing)).T
+    cell, replicate = np.divmod(pieces, max(width, 1))
+    stratum, group = np.divmod(cell, design.names.size)
+    _, first, unit = np.unique(group * width + replicate, return_index=True, return_inverse=True)
+    if np.unique(group).size < design.names.size or np.bincount(group[first]).max() < 2:
+        raise NothingToCompare("replicates must cover every group, and some group needs at least two of them")
+
+    cells, sizes = np.full(kept.size, -1, np.int32), np.bincount(piece).astype(float)
+    cells[kept] = piece
+    if counted := encoding.unit is not None:
+        is_raw = encoding.scale == LINEAR and bool(np.all(encoding.unit == 1))
+        encoding = Encoding(encoding.scale, depth=encoding.unit, divided=not is_raw)
+    by_piece = replace(study, design=Groups(cells, sizes[None], pieces), encoding=encoding)
+    found = Tallies(*by_piece.over_features(partial(tally, groups=pieces.size), "Pooling replicates"))
+    sums, present = found.sums.round() if counted else found.sums, sizes - found.missing
+
+    exposure, stratum = sums.sum(axis=0) if counted else present, _numbered(stratum)
+    block = _blocks(replicate, stratum)
+    pooled: Any = _sums(sums, unit) if counted else _rates(sums, exposure, unit)
+    if block.max() < stratum.max():
+        expected = _rates(_rates(sums, exposure, stratum)[:, stratum] * exposure, exposure, unit)
+        usual = _rates(sums, exposure, block)[:, block[first]]
+        pooled = pooled * usual / np.maximum(expected, 1e-300) if counted else pooled + usual - expected
     # Sums in another order differ in their last digits, which must not break a tie.
-    means = rounded(means, bits=44)
-    cell, replicate = np.divmod(units, names.size)
-    stratum, group = np.divmod(cell, groups)
-    _, pair, members = np.unique(stratum * names.size + replicate, return_inverse=True, return_counts=True)
-    strata = np.where(members[pair] > 1, -1 - pair, stratum)
-    if np.unique(group).size < groups or np.bincount(group).max() < 2:
-        raise ValueError("replicates must cover every group, and some group needs at least two of them")
-    return Study(
-        means, replace(Groups.of(group, strata, units.size), names=design.names), None, study.threads
+    pooled = rounded(np.where(_sums(present, unit) > 0, pooled, np.nan), bits=40)
+
+    is_paired = np.bincount(replicate[first])[replicate[first]] > 1
+    strata = _numbered(np.where(is_paired, -1 - replicate[first], block[first]))
+    units = Groups.checked(np.ones(first.size, bool), group[first], strata, design.names)
+    if counted:
+        encoding = Encoding(LINEAR, np.ones(first.size), size_factors(pooled), divided=True)
+    else:
+        encoding = Encoding(encoding.compared)
+    return (
+        Study(pooled.T, units, encoding, study.threads),
+        _sums(found.expressing, group),
+        _sums(present, group),
     )

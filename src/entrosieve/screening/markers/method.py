@@ -1,6 +1,7 @@
 """``markers``: each group against the rest, or against a reference."""
 
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,14 @@ from ...compute.arrays import Array
 from ...compute.progress import waiting
 from ...scores.orthonormal import checked_basis
 from ...scores.settings import Scores
-from ..designs.depth import scores_to_test
-from ..designs.replicates import pseudobulk
-from ..matrices.columns import Columns
-from ..matrices.containers import as_table, is_anndata, uses_raw
-from ..matrices.tallies import Tallies, tally
-from ..study import Study, Work
+from ..analysis import Analysis, analyse
+from ..designs.groups import Groups, NothingToCompare, Question
+from ..matrices.containers import as_table
+from ..matrices.scales import Hints
+from ..study import Study
 from .result import Markers
 
-LARGEST_LOG = 50.0
-PSEUDOCOUNT = 1e-9  # scanpy's
+MOST_LEVELS = 10_000
 
 
 @waiting("Finding markers")
@@ -30,8 +29,10 @@ def markers(
     degree: int = 4,
     strata: Any = None,
     replicates: Any = None,
-    normalize: bool = False,
+    within: Any = None,
+    normalize: bool | None = None,
     logged: bool | None = None,
+    log_base: float | None = None,
     layer: str | None = None,
     use_raw: bool | None = None,
     n_jobs: int | None = None,
@@ -44,9 +45,8 @@ def markers(
         As ``X`` and ``y`` of ``screen``, whose other options mean the same here.
     reference
         The group that every other is compared with. By default each is compared with all the rest.
-    logged
-        Whether X is log(1 + x), which only the fold changes need to know. By default it is taken to be
-        unless it is whole numbers, reaches past 50, or is normalised here.
+    within
+        Cell types, like ``groups``. The groups are compared in each on its own; of two, the second with the first.
 
     Examples
     --------
@@ -57,67 +57,97 @@ def markers(
     ((3, 20), 3)
     """
     degree, basis = checked_basis(degree, "legendre")
-    table = as_table(X, (groups, strata, replicates), layer, use_raw)
-    cells = Study.of(table, groups, strata, "groups", normalize, n_jobs)
-    study = cells if replicates is None else pseudobulk(cells, table.labels(replicates, "replicates"))
-    scores, notes = scores_to_test(study.design, study.depth, degree)
-    names, sizes = study.design.names, study.design.sizes
-    control = _position(reference, names)
-    tested = np.delete(np.arange(names.size), [] if control is None else control)
-
-    tests = partial(study.design.each_against, control, Scores(degree, basis, scores))
-    sums = partial(tally, groups=names.size)
-    if study is cells:
-        components, log_pvalues, auc, *found = study.over_features(
-            partial(_both, tests, sums), "Finding markers"
-        )
+    table, scores = (
+        as_table(X, (groups, strata, replicates, within), layer, use_raw),
+        Scores(degree, basis, degree),
+    )
+    design = Groups.of(
+        table.labels(groups, "groups"), table.labels(strata, "strata"), table.matrix.shape[0], "groups"
+    )
+    names, control = design.names, _position(reference, design.names)
+    donors = None if replicates is None else table.numbered(replicates, "replicates")[0]
+    study = Study.of(table, design, normalize, Hints(logged, log_base), n_jobs)
+    group, notes = np.where(design.cells < 0, -1, design.cells % names.size), list[str]()
+    if within is None:
+        level, levels, title = np.zeros(group.size, int), np.array([None]), "{1}".format
+        parts = {None: analyse(study, Question(control), scores, donors, "Finding markers")}
     else:
-        components, log_pvalues, auc = study.over_features(tests, "")
-        found = cells.over_features(sums, "Fold changes")
-    tallies = Tallies(*found)
-    if logged is None:
-        logged = bool(not normalize and tallies.fractional.any() and tallies.largest.max() <= LARGEST_LOG)
-    base = (X.uns.get("log1p", {}).get("base") if is_anndata(X) else None) or np.e
-    present = cells.design.sizes.sum(axis=0) - tallies.missing
-    counts, totals, expressing = (
-        _sides(values, tested, control) for values in (present, tallies.sums, tallies.expressing)
-    )
-    with np.errstate(all="ignore"):
-        means = totals / counts
-        means = (
-            np.expm1(means * np.log(base))
-            if logged
-            else means / np.maximum(np.abs(means).max(axis=0), 1e-300)
-        )
-        fold = np.where(
-            (means >= 0).all(axis=0), np.log2((means[0] + PSEUDOCOUNT) / (means[1] + PSEUDOCOUNT)), np.nan
-        )
-    shares = expressing / np.maximum(counts, 1)
-    source = {"groupby": groups if isinstance(groups, str) else None, "layer": layer}
+        level, levels = table.numbered(within, "within")
+        control = 0 if reference is None and names.size == 2 else control
+        title = ("{}" if names.size == 2 and control is not None else "{}: {}").format
+        parts = dict(_each_level(study, level, levels, control, scores, donors, notes))
+    analyses = parts.values()
+    places = np.array([key for key, found in parts.items() for _ in found.standout[0]], object)
+    conditions = np.concatenate([found.study.design.names[found.standout[0]] for found in analyses])
+    # The last place of each axis is for the samples without a label.
+    labels = np.full((levels.size + 1, names.size + 1), None, object)
+    labels[:-1, :-1] = [[title(key, name) for name in names] for key in levels]
+    shared = "components", "auc", "log2_fold_change", "words", "counted"
     return Markers(
-        components=components.swapaxes(0, 1),
-        log10_pvalue=log_pvalues.T / np.log(10),
+        **{name: _stacked(getattr(found, name) for found in analyses) for name in shared},
+        log10_pvalue=_stacked(found.log_pvalues for found in analyses) / np.log(10),
         features=table.features,
-        groups=names[tested],
-        sizes=sizes.sum(axis=0).astype(int)[tested],
-        unlabelled=cells.design.unlabelled,
+        groups=conditions if within is None else np.array(list(map(title, places, conditions)), object),
+        sizes=np.concatenate([found.sizes[found.standout[0]] for found in analyses]),
+        unlabelled=int(np.count_nonzero((group < 0) | (level < 0))),
+        test="; ".join(dict.fromkeys(found.test for found in analyses)),
+        tested=min(found.tested for found in analyses),
+        notes=(*notes, *_notes_of(parts)),
         reference=None if control is None else names[control],
-        auc=auc.T.clip(0, 1),
-        log2_fold_change=fold,
-        expressing=shares[0],
-        expressing_others=shares[1],
-        tested=scores,
-        notes=notes + _notes(counts, means, logged),
-        labels=np.array([*map(str, names), None], object)[
-            np.where(cells.design.cells < 0, -1, cells.design.cells % names.size)
-        ],
+        within=None if within is None else places,
+        conditions=conditions,
+        expressing=_stacked(found.expressing[0] for found in analyses),
+        expressing_others=_stacked(found.expressing[1] for found in analyses),
+        labels=labels[level, group],
         samples=table.samples,
-        source=source | {"use_raw": is_anndata(X) and uses_raw(X, layer, use_raw)},
+        source={
+            "groupby": groups if isinstance(groups, str) and within is None else None,
+            "layer": table.origin.layer,
+            "use_raw": table.origin.use_raw,
+        },
     )
 
 
-def _both(first: Work, second: Work, columns: Columns) -> tuple[Array, ...]:
-    return *first(columns), *second(columns)
+def _stacked(arrays: Iterator[Array]) -> Array:
+    listed = [array.swapaxes(0, 1) for array in arrays]
+    return np.concatenate(listed) if listed[1:] else listed[0]
+
+
+def _notes_of(parts: dict[Any, Analysis]) -> Iterator[str]:
+    for note in dict.fromkeys(note for found in parts.values() for note in found.notes):
+        keys = [str(key) for key, found in parts.items() if note in found.notes]
+        yield note if len(keys) == len(parts) else f"In {', '.join(keys)}: {note}"
+
+
+def _each_level(
+    study: Study,
+    level: Array,
+    levels: Array,
+    control: int | None,
+    scores: Scores,
+    donors: Array | None,
+    notes: list[str],
+) -> Iterator[tuple[Any, Analysis]]:
+    """Yield the analysis of each level that has one, and add a note on each that has none."""
+    if levels.size > MOST_LEVELS:
+        raise ValueError(
+            f"within has {levels.size:,} different values, which is past the limit of {MOST_LEVELS:,}"
+        )
+    (labelled, group, stratum), names = study.design.members(), study.design.names
+    for k, key in enumerate(levels.tolist()):
+        kept = labelled & (level == k)
+        try:
+            if control is not None and control not in group[kept[labelled]]:
+                raise NothingToCompare(f"it has none of the reference, {names[control]}")
+            design = Groups.checked(kept, group[kept[labelled]], stratum[kept[labelled]], names, "it")
+            part = replace(study, design=design).trimmed()
+            own = donors if donors is None or part.design is design else donors[kept]
+            question = Question(None if control is None else design.names.tolist().index(names[control]))
+            yield key, analyse(part, question, scores, own, f"Finding markers in {key}")
+        except NothingToCompare as cause:
+            notes.append(f"{key} was left out: {cause}.")
+    if len(notes) == levels.size:
+        raise ValueError(f"the groups cannot be compared within any level. {' '.join(notes[:3])}")
 
 
 def _position(reference: Any, names: Array) -> int | None:
@@ -130,31 +160,3 @@ def _position(reference: Any, names: Array) -> int | None:
             f"the reference {reference!r} is not a group; the groups are: {', '.join(spelt[:40])}"
         )
     return matches[0]
-
-
-def _sides(values: Array, tested: Array, control: int | None) -> Array:
-    """Return (2, tested groups, features): a tally of each group, and of what it is compared with."""
-    own = values.T[tested]
-    if control is not None:
-        return np.stack([own, np.broadcast_to(values[:, control], own.shape)])
-    # Sums from both ends, since a total less one group would leave rounding where the rest is zero.
-    others = np.zeros_like(own)
-    others[1:] += own[:-1].cumsum(axis=0)
-    others[:-1] += own[:0:-1].cumsum(axis=0)[::-1]
-    return np.stack([own, others])
-
-
-def _notes(counts: Array, means: Array, logged: bool) -> tuple[str, ...]:
-    notes = [f"Fold changes take the values as {'log(1 + x)' if logged else 'linear'}."]
-    empty = (counts == 0).any(axis=0)
-    reasons = {
-        "one side has no values": empty,
-        "a mean is negative, as in scaled data": (means < 0).any(axis=0),
-        "a value is infinite": ~np.isfinite(means).all(axis=0) & ~empty,
-    }
-    notes += [
-        f"{where.sum():,} fold changes are NaN because {why}."
-        for why, where in reasons.items()
-        if where.any()
-    ]
-    return tuple(notes)

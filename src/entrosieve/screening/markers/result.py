@@ -10,7 +10,7 @@ import numpy as np
 from ...compute.arrays import Array
 from ...compute.names import aligned
 from ...compute.result import read_only
-from ...scores.words import words_for
+from ...scores.words import DIRECTIONS, codes_for, words_for
 from ..findings import Findings
 
 if TYPE_CHECKING:
@@ -24,17 +24,16 @@ class Markers(Findings):
 
     Attributes
     ----------
-    auc
-        The probability that a sample of the group is higher than one of the others, with ties as halves.
-    log2_fold_change
-        Of the means. ``notes`` gives the reason for any NaN.
+    within, conditions
+        Each row's level of ``within``, or None without it, and the group that is compared there. ``groups`` then
+        names the levels, with the group added where a level has several rows.
     expressing, expressing_others
         The share of samples above zero on each side.
     """
 
     reference: Any
-    auc: Array
-    log2_fold_change: Array
+    within: Array | None
+    conditions: Array
     expressing: Array
     expressing_others: Array
     labels: Array
@@ -43,32 +42,41 @@ class Markers(Findings):
 
     @cached_property
     def difference(self) -> Array:
-        """How the group differs: "higher", "lower", "wider", "narrower", "shape" or "none"."""
-        return read_only(words_for(self.components[..., : self.tested]))
+        """How the group differs, in the words of ``Screening.difference``."""
+        return read_only(words_for(self.components[..., : self.tested], self.words))
 
     @cached_property
     def z(self) -> Array:
         """The normal deviate of each p-value, positive where the group is higher."""
         from scipy import special
 
-        return read_only(
-            np.copysign(special.ndtri_exp(self.log10_pvalue * np.log(10) - np.log(2)), self.auc - 0.5)
-        )
+        signs = np.where(self._shift, self._shift, self.auc - 0.5)
+        return read_only(np.copysign(special.ndtri_exp(self.log10_pvalue * np.log(10) - np.log(2)), signs))
+
+    @cached_property
+    def _shift(self) -> Array:
+        codes = codes_for(self.components[..., : self.tested], self.words)
+        return read_only(DIRECTIONS[codes])
 
     @cached_property
     def ranking(self) -> Array:
         """For each group, the columns from the surest "higher" to the surest "lower"."""
-        shift = (self.difference == "higher") * 1 - (self.difference == "lower")
-        return read_only(np.lexsort((-self.auc.round(12), -self.z.round(9), -shift), axis=-1))
+        return read_only(np.lexsort((-self.auc.round(12), -self.z.round(9), -self._shift), axis=-1))
 
     def summary(self) -> str:
-        lines = [f"{self._design()}, each against {'the rest' if self.reference is None else self.reference}"]
+        against = "the rest" if self.reference is None else self.reference
+        each = (
+            "each"
+            if self.within is None or len(set(self.conditions)) > 1
+            else f"in each {self.conditions[0]}"
+        )
+        lines = [f"{self._design()}, {each} against {against}, by {self.test}"]
         for g, name in enumerate(self.groups[:30]):
-            sure = self.qvalue[g] <= 0.05
-            top = ", ".join(
-                str(self.features[i]) for i in self.ranking[g, :6] if sure[i] and self.auc[g, i] > 0.5
-            )
-            lines.append(f"{name}: {sure.sum():,} differ at FDR 5%" + (f"; highest: {top}" if top else ""))
+            sure, parts = self.qvalue[g] <= 0.05, []
+            for title, sign in ("highest", 1), ("lowest", -1):
+                top = [i for i in self.ranking[g, ::sign][:6] if sure[i] and self._shift[g, i] == sign]
+                parts += [f"{title}: {', '.join(map(str, self.features[top]))}"] * bool(top)
+            lines.append("; ".join([f"{name}: {sure.sum():,} differ at FDR 5%", *parts]))
         return "\n".join([*lines, *self.notes])
 
     def to_frame(self) -> "pd.DataFrame":
@@ -82,6 +90,10 @@ class Markers(Findings):
             "group": np.repeat(self.groups, self.features.size),
             "feature": self.features[self.ranking].ravel(),
         }
+        if self.within is not None:
+            columns["within"], columns["condition"] = (
+                np.repeat(n, self.features.size) for n in (self.within, self.conditions)
+            )
         return pd.DataFrame(
             columns | {name: self._ranked(getattr(self, name)).ravel() for name in names.split()}
         )
@@ -136,7 +148,8 @@ class Markers(Findings):
             name: np.rec.fromarrays(values, dtype=[(g, values.dtype) for g in groups])
             for name, values in ranked.items()
         }
-        if np.unique(variables).size == variables.size:  # scanpy joins these on the names
+        # scanpy joins these on the features' names, and HDF5 takes a slash in a column's name for a folder.
+        if np.unique(variables).size == variables.size and not any("/" in group for group in groups):
             found["pts"] = pd.DataFrame(self.expressing.T, variables, groups)
             found["pts_rest"] = pd.DataFrame(self.expressing_others.T, variables, groups)
         reference = "rest" if self.reference is None else str(self.reference)

@@ -3,6 +3,7 @@
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -34,6 +35,7 @@ class Bands:
     """``map(work, title)`` yields ``work(band)`` for each band, from left to right."""
 
     shape: tuple[int, int]
+    _matrix: Any
     threads: int | None = None  # for the work on one band, where that is not the user's to choose
 
     def map(self, work: Callable[[Any], Any], title: str) -> Iterator[Any]:
@@ -42,6 +44,12 @@ class Bands:
     def take(self, features: Array) -> Any:
         """Return a few columns in memory."""
         raise NotImplementedError
+
+    def rows(self, runs: list[slice]) -> Any:
+        """Return a few runs of rows in memory."""
+        if getattr(self._matrix, "format", None) == "csc":
+            return _joined([list(self.map(lambda band: band[np.r_[*runs]], ""))])
+        return _joined([[_by_column(read_part(self._matrix, run))] for run in runs])
 
 
 class Stored(Bands):
@@ -124,7 +132,7 @@ class Distributed(Bands):
 
         if np.isnan(array.shape).any():
             raise ValueError("this Dask array's chunk sizes are unknown: call compute_chunk_sizes() first")
-        self.shape, self._starts = array.shape, np.cumsum((0, *array.chunks[1]))
+        self.shape, self._matrix, self._starts = array.shape, array, np.cumsum((0, *array.chunks[1]))
         self._blocks = [[dask.delayed(_by_column)(block) for block in row] for row in array.to_delayed()]
         room = BAND_VALUES * (8 if is_sparse(array._meta) else 1) // self.shape[0]
         self._width = max(min(room, -(-self.shape[1] // 8)), 1)
@@ -158,8 +166,26 @@ class Distributed(Bands):
         return _joined([list(computed(tasks, len(tasks), ""))])
 
 
-def as_bands(matrix: Any) -> Bands | None:
-    """Return None for a matrix that is in memory or memory-mapped."""
+def as_bands(matrix: Any) -> Any:
+    """Return a matrix that is in memory or memory-mapped as it is, and any other as Bands."""
     if isinstance(matrix, np.ndarray) or is_sparse(matrix):
-        return None
+        return matrix
     return Distributed(matrix) if is_dask(matrix) else Stored(matrix)
+
+
+def _dense(matrix: Any) -> Array:
+    return matrix.toarray() if is_sparse(matrix) else np.asarray(matrix)
+
+
+def take_columns(matrix: Any, features: Array) -> Array:
+    return _dense(matrix.take(features) if isinstance(matrix, Bands) else matrix[:, features])
+
+
+def take_rows(matrix: Any, runs: list[slice]) -> Array:
+    rows = matrix.rows(runs) if isinstance(matrix, Bands) else matrix[np.r_[*runs] if runs[1:] else runs[0]]
+    return _dense(rows).astype(float, copy=False)
+
+
+def joined_over(matrix: Any, join: np.ufunc, work: Callable[[Any], Array], title: str) -> Array:
+    """Return ``work`` of a matrix in memory, or join that of each band."""
+    return reduce(join, matrix.map(work, title)) if isinstance(matrix, Bands) else work(matrix)

@@ -41,6 +41,29 @@ def longest_column(columns: Columns) -> int:
     return longest
 
 
+def relabelled(columns: Columns, values: Array, cells: Array) -> Columns:
+    """Give other values, and each sample's cell, to a block in which every sample is a cell of its own."""
+    return Columns(
+        columns.starts, values.ravel(), cells if columns.dense else cells.take(columns.cells), columns.dense
+    )
+
+
+def divided(columns: Columns, depth: Array, cells: Array) -> Columns:
+    """Like ``relabelled``, with each value over its sample's depth."""
+    if columns.dense:
+        return relabelled(columns, columns.values.reshape(-1, depth.size) / depth, cells)
+    out = columns._replace(values=np.empty_like(columns.values), cells=np.empty_like(columns.cells))
+    _divide(columns, depth, cells, out)
+    return out
+
+
+@entry
+def _divide(columns: Columns, depth: Array, cells: Array, out: Columns) -> None:
+    for i in each(out.values.size):
+        row = np.uint32(columns.cells[i])
+        out.values[i], out.cells[i] = columns.values[i] / depth[row], cells[row]
+
+
 def column_values(columns: Columns, column: int, samples: int) -> Array:
     """Return a whole column, where each sample is a cell of its own."""
     part, values = slice(*columns.starts[column : column + 2]), np.zeros(samples + 1)
@@ -48,20 +71,24 @@ def column_values(columns: Columns, column: int, samples: int) -> Array:
     return values[:-1]
 
 
-def column_blocks(matrix: Any, cells: Array, depth: Array | None, threads: int, widest: int) -> list[Reader]:
-    """Return a reader for each block of at most ``widest`` columns. Rows are divided by ``depth``."""
+def canonical(matrix: Any) -> Any:
+    """Return a sparse matrix of numbers whose indices rise strictly."""
+    if matrix.dtype.kind != "b" and _is_canonical(matrix.indptr, matrix.indices):
+        return matrix
+    matrix = type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape, copy=True)
+    matrix.sum_duplicates()
+    return matrix.astype(np.int8) if matrix.dtype.kind == "b" else matrix
+
+
+def column_blocks(matrix: Any, cells: Array, threads: int, widest: int) -> list[Reader]:
+    """Return a reader for each block of at most ``widest`` columns."""
     if not is_sparse(matrix):
         step = min(max(BLOCK // len(matrix), 8 if len(matrix) < 2**20 else 1), widest)
-        return [partial(_dense, matrix, part, cells, depth) for part in slices(matrix.shape[1], step)]
-    if not matrix.nnz:
-        matrix = matrix.tocsc()
-    if matrix.dtype.kind == "b" or not _is_canonical(matrix.indptr, matrix.indices):
-        matrix = type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape, copy=True)
-        matrix.sum_duplicates()
-        matrix = matrix.astype(np.int8) if matrix.dtype.kind == "b" else matrix
+        return [partial(_dense, matrix, part, cells) for part in slices(matrix.shape[1], step)]
+    matrix = canonical(matrix if matrix.nnz else matrix.tocsc())
     if matrix.format == "csc":
         edges = edges_of(matrix.indptr, BLOCK, widest)
-        return [partial(_csc, matrix, first, stop, cells, depth) for first, stop in pairwise(edges)]
+        return [partial(_csc, matrix, first, stop, cells) for first, stop in pairwise(edges)]
 
     starts = np.zeros(matrix.shape[1] + 1, np.int64)
     _count_columns(matrix.indices[: matrix.indptr[-1]], starts[1:])
@@ -69,7 +96,7 @@ def column_blocks(matrix: Any, cells: Array, depth: Array | None, threads: int, 
     edges = edges_of(starts, max(starts[-1] // max(CSR_BLOCKS, 8 * threads), BLOCK), widest)
     # Where each row enters each block. For a matrix of few values a row, that table outgrows the matrix.
     if edges.size * matrix.shape[0] > max(starts[-1] // 2, BLOCK):
-        return column_blocks(matrix.tocsc(), cells, depth, threads, widest)
+        return column_blocks(matrix.tocsc(), cells, threads, widest)
     cuts = np.empty((edges.size, matrix.shape[0]), np.int32)
     rows = slices(matrix.shape[0], -(-matrix.shape[0] // threads))
     list(
@@ -78,7 +105,7 @@ def column_blocks(matrix: Any, cells: Array, depth: Array | None, threads: int, 
         )
     )
     return [
-        partial(_csr, matrix, starts[first : stop + 1], first, cuts[k : k + 2], cells, depth)
+        partial(_csr, matrix, starts[first : stop + 1], first, cuts[k : k + 2], cells)
         for k, (first, stop) in enumerate(pairwise(edges))
     ]
 
@@ -103,33 +130,23 @@ def _as_floats(values: Array) -> Array:
     return floats
 
 
-def _dense(matrix: Array, part: slice, cells: Array, depth: Array | None) -> Columns:
+def _dense(matrix: Array, part: slice, cells: Array) -> Columns:
     values = _as_floats(matrix[:, part].T)
-    if depth is not None:
-        values /= depth
     return Columns(np.arange(len(values) + 1) * len(matrix), values.ravel(), cells, True)
 
 
-def _csc(matrix: Any, first: int, stop: int, cells: Array, depth: Array | None) -> Columns:
+def _csc(matrix: Any, first: int, stop: int, cells: Array) -> Columns:
     starts = matrix.indptr[first : stop + 1].astype(np.int64)
     rows, values = matrix.indices[starts[0] : starts[-1]], _as_floats(matrix.data[starts[0] : starts[-1]])
-    if depth is not None:
-        values /= depth[rows]
     return Columns(starts - starts[0], values, cells.take(rows), False)
 
 
-def _csr(matrix: Any, starts: Array, first: int, cuts: Array, cells: Array, depth: Array | None) -> Columns:
+def _csr(matrix: Any, starts: Array, first: int, cuts: Array, cells: Array) -> Columns:
     starts = starts - starts[0]
-    # Values move as bits, so that two compiled loops serve every type; rows go along only for the depth.
-    bits = matrix.data.view(f"i{matrix.data.itemsize}")
+    bits = matrix.data.view(f"i{matrix.data.itemsize}")  # so that two compiled loops serve every type
     moved, tags = np.empty(starts[-1], bits.dtype), np.empty(starts[-1], np.int32)
-    labels = cells if depth is None else np.arange(cells.size, dtype=np.int32)
-    _gather(matrix.indptr, matrix.indices, bits, cuts, first, starts, labels, moved, tags)
-    values = _as_floats(moved.view(matrix.dtype))
-    if depth is not None:
-        values /= depth[tags]
-        tags = cells.take(tags)
-    return Columns(starts, values, tags, False)
+    _gather(matrix.indptr, matrix.indices, bits, cuts, first, starts, cells, moved, tags)
+    return Columns(starts, _as_floats(moved.view(matrix.dtype)), tags, False)
 
 
 @entry

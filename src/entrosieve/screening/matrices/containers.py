@@ -1,21 +1,31 @@
 """Every container of samples by features, as a matrix with names."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...compute.arrays import Array, numbers, unmasked
 from ...compute.extras import require
+from ...compute.logs import recorded_base
 from ...compute.names import aligned, index_of_rows
 from ...compute.sparse import checked_sparse, is_sparse
 from ...compute.stores import is_stored
+from ..designs.labels import encode
 
 MAX_SAMPLES = 2**31 - 1
 
 
 def is_anndata(X: Any) -> bool:
     return hasattr(X, "obs") and hasattr(X, "var_names")
+
+
+class Origin(NamedTuple):
+    """Which matrix of an AnnData this is, and the base that scanpy recorded if it took logs."""
+
+    layer: str | None = None
+    use_raw: bool = False
+    log_base: float | None = None
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class Table:
     features: Array
     annotations: Any = field(default_factory=dict)
     samples: Any = None  # the pandas index that names them, if any does
+    origin: Origin = Origin()  # noqa: RUF009
 
     def labels(self, labels: Any, name: str = "the labels") -> Any:
         """Return the annotation that a string names, or the labels given, in the samples' order if they name them."""
@@ -38,6 +49,10 @@ class Table:
             )
         return self.annotations[labels]
 
+    def numbered(self, labels: Any, name: str) -> tuple[Array, Array]:
+        """Return the number of each sample's label, and the labels."""
+        return encode(self.labels(labels, name), name, self.matrix.shape[0])
+
 
 def as_table(
     X: Any, named: tuple[Any, ...] = (), layer: str | None = None, use_raw: bool | None = None
@@ -48,7 +63,7 @@ def as_table(
     elif layer is not None or use_raw:
         raise ValueError("layer and use_raw apply to AnnData only")
     elif hasattr(X, "annotations"):
-        table = Table(_matrix(X.X), X.features, X.annotations)
+        table = Table(_matrix(X.X), X.features, X.annotations, origin=Origin(X.layer, X.use_raw, X.log_base))
     elif hasattr(X, "columns"):
         table = _from_frame(X, [name for name in named if isinstance(name, str)])
     else:
@@ -91,16 +106,13 @@ def _from_anndata(data: Any, layer: str | None, use_raw: bool | None) -> Table:
         )
     if use_raw and data.raw is None:
         raise ValueError("use_raw=True, but this AnnData has no .raw")
-    source = data.raw if uses_raw(data, layer, use_raw) else data
+    use_raw = layer is None and data.raw is not None if use_raw is None else use_raw  # as in scanpy
+    source = data.raw if use_raw else data
     matrix = source.X if layer is None else data.layers[layer]
     if matrix is None:
         raise ValueError("this AnnData has no X: name one of its layers with layer=")
-    return Table(_matrix(matrix), np.array(source.var_names), data.obs)
-
-
-def uses_raw(data: Any, layer: str | None, use_raw: bool | None) -> bool:
-    """Follow scanpy: ``.raw`` is the default where it exists and no layer is named."""
-    return layer is None and data.raw is not None if use_raw is None else use_raw
+    origin = Origin(layer, use_raw, recorded_base(data.uns.get("log1p")))
+    return Table(_matrix(matrix), np.array(source.var_names), data.obs, origin=origin)
 
 
 def _from_frame(frame: Any, named: list[str]) -> Table:

@@ -43,35 +43,45 @@ class Screening(Findings):
 
     Attributes
     ----------
+    strength
+        What the ranking goes by. It is ``score`` for a complete table tested by ranks, less for a feature with
+        gaps, and follows the p-value in a small study.
     standout
-        The group that ``difference`` describes: the second of two, or the one most unlike the rest.
+        The group that ``difference``, ``auc`` and ``log2_fold_change`` describe: the second of two, or the one most unlike the rest.
     """
 
+    strength: Array
     standout: Array
     contrasts: Array
-    leading: Array  # the values of the first few features of the ranking, one a row
-    cells: Array  # each sample's stratum times the number of groups, plus its group
+    leading: tuple[
+        Array, Array
+    ]  # the ranking's first few features, one a row, and each sample's cell of the design
 
     @cached_property
     def difference(self) -> Array:
-        """How ``standout`` differs: "higher", "lower", "wider", "narrower", "shape" or "none"."""
-        return read_only(words_for(self.contrasts[:, : self.tested]))
+        """How ``standout`` differs: "higher", "lower", "wider", "narrower", "shape" or "none".
+
+        Where its gaps say more than its values: "present", "absent", "fewer gaps" or "more gaps".
+        """
+        return read_only(words_for(self.contrasts[:, : self.tested], self.words))
 
     @cached_property
     def ranking(self) -> Array:
-        """The columns, from 0, highest score first."""
-        return read_only(ranking_of(self.score))
+        """The columns, from 0, strongest first."""
+        return read_only(ranking_of(self.strength))
 
     @property
     def gap(self) -> int:
-        """How many features stand before the largest drop among the fifty highest scores."""
-        return gap_of(self.score[self.ranking])
+        """How many features stand before the largest drop among the fifty strongest."""
+        return gap_of(self.strength[self.ranking])
 
     def summary(self) -> str:
-        top = self.to_frame().iloc[self.ranking[:10]][["score", "pvalue", "qvalue", "group", "difference"]]
+        top = self.to_frame().iloc[self.ranking[:10]][
+            ["score", "auc", "pvalue", "qvalue", "group", "difference"]
+        ]
         return (
             "\n".join([self._design(), *self.notes])
-            + f"\n{np.count_nonzero(self.qvalue <= 0.05):,} differ at FDR 5%. "
+            + f"\n{np.count_nonzero(self.qvalue <= 0.05):,} differ at FDR 5%, by {self.test}. "
             f"The largest gap is after {self.gap}.\n"
             + top.reset_index().to_string(
                 index=False, float_format="{:.2g}".format, formatters={"score": "{:.4f}".format}
@@ -85,6 +95,7 @@ class Screening(Findings):
         columns = {"score": self.score, "rank": np.argsort(self.ranking) + 1}
         columns |= {"pvalue": self.pvalue, "log10_pvalue": self.log10_pvalue, "qvalue": self.qvalue}
         columns |= {"group": self.standout, "difference": self.difference}
+        columns |= {"auc": self.auc, "log2_fold_change": self.log2_fold_change, "strength": self.strength}
         columns |= {f"component_{j}": values for j, values in enumerate(self.components.T, 1)}
         return pd.DataFrame(columns, index=pd.Index(self.features, name="feature"))
 
@@ -92,19 +103,21 @@ class Screening(Findings):
         """Return the comparison density of the feature at this place of the ranking, among the first nine."""
         from ...densities.compare.method import compare
 
-        if not len(self.leading):
+        leading, cells = self.leading
+        if not len(leading):
             raise ValueError("so large a screening keeps no values: call compare on the feature itself")
-        values = self.leading[whole(place, "place", 0, len(self.leading) - 1)]
+        values = leading[whole(place, "place", 0, len(leading) - 1)]
         known = ~np.isnan(values)
         values, ranks = values[known], np.empty(known.sum())
-        strata, groups = np.divmod(self.cells[known], self.groups.size)
+        strata, groups = np.divmod(cells[known], self.groups.size)
         for rows in np.split(np.argsort(strata), np.unique(strata, return_counts=True)[1].cumsum()[:-1]):
             ranks[rows] = mid_ranks(values[rows])
         inside = self.groups[groups] == self.standout[self.ranking[place]]
         return compare(ranks[inside], ranks[~inside])
 
     def _is_comparable(self, place: int) -> bool:
-        column, groups = self.ranking[place], self.cells[~np.isnan(self.leading[place])] % self.groups.size
+        leading, cells = self.leading
+        column, groups = self.ranking[place], cells[~np.isnan(leading[place])] % self.groups.size
         members = np.count_nonzero(self.groups[groups] == self.standout[column])
         return bool(self.score[column] > 0 and 2 <= members <= groups.size - 2)
 
@@ -112,7 +125,7 @@ class Screening(Findings):
         """Draw the comparison densities of up to nine top features: the 2012 paper's Figure 3."""
         from ...plots.densities import panels
 
-        places = [k for k in range(min(top, len(self.leading))) if self._is_comparable(k)]
+        places = [k for k in range(min(top, len(self.leading[0]))) if self._is_comparable(k)]
         frame, axes = panels(ax, len(places))
         for place, panel in zip(places, axes, strict=True):
             column = self.ranking[place]
@@ -121,8 +134,11 @@ class Screening(Findings):
         return frame
 
     def plot(self, ax: "Axes | None" = None, *, top: int = 30) -> "Axes":
-        """Draw the highest scores, split into their components, and the gap."""
+        """Draw the strongest features, split as their scores are, and the gap."""
         from ...plots.features import draw_ranking
 
         shown = self.ranking[: max(top, self.gap + 3)]
-        return draw_ranking(ax, self.features[shown], self.components[shown] ** 2, self.gap)
+        parts = self.components[shown, : self.tested] ** 2
+        parts[~parts.any(axis=1), 0] = 1
+        parts *= (self.strength[shown] / parts.sum(axis=1))[:, None]
+        return draw_ranking(ax, self.features[shown], parts, self.gap)

@@ -1,0 +1,1 @@
+"""Small studies, whose features share their variances."""

@@ -1,0 +1,152 @@
+"""The tests of a small study, joined to the rank test, which takes over as the samples grow."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ... import tuned
+from ...compute.arrays import Array
+from ...scores.words import code_of, shift_codes
+from ..designs.groups import Question
+from ..findings import Evidence, benjamini_hochberg
+from ..matrices.bands import take_rows
+from ..study import Study
+from . import scale
+from .model import Layout, centred, contrast, fit, occupied, ratio, squares_of
+from .outliers import tamed
+from .spread import spread_test
+from .variances import Prior, prior_of
+
+LEAST_COUNT = 15  # of a gene in all the samples together
+GROUPS, FEATURES = 10, 2**16  # at most in one model: groups beside a reference, and features
+
+
+class Side(NamedTuple):
+    """Indicators of the samples of one group, and of those that take part in its comparison."""
+
+    inside: Array
+    taken: Array
+
+
+class Model(NamedTuple):
+    """The features of one batch, on their scale, with and without outliers."""
+
+    values: Array
+    tame: Array
+    weights: Array
+    layout: Layout
+    squares: Array
+    prior: Prior
+    variance: Array
+    freedom: Array
+
+
+def _is_continuous(values: Array) -> Array:
+    """Say which features have few enough ties for a variance to describe them."""
+    ordered, count = np.sort(values, axis=1), np.count_nonzero(~np.isnan(values), axis=1)
+    distinct = 1 + np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1)
+    middle = np.take_along_axis(ordered, count[:, None] // 2, axis=1)
+    commonest = np.count_nonzero(ordered == middle, axis=1)
+    return (
+        (distinct > np.minimum(count / 2, 6))
+        & (commonest <= (count + 1) // 2)
+        & ~np.isinf(values).any(axis=1)
+    )
+
+
+def _joined(pvalues: Array, shares: Array) -> Array:
+    """Liu and Xie's (2020) Cauchy combination of (tests, features), which holds however the tests are related."""
+    return np.arctan2(1, shares @ (1 / np.tan(np.pi * pvalues.clip(1e-300, 0.95)))) / np.pi
+
+
+def _shares(pvalues: Array, able: Array, fade: float) -> Array:
+    """Share the test among shift, spread and ranks, by how many features each finds that the shift does not."""
+    found = benjamini_hochberg(pvalues) <= 0.2
+    found[1:] &= pvalues[1:] < 0.1 * pvalues[0]
+    shares = able * (
+        found.sum(axis=1) + tuned.SHARE_PRIOR * np.array([1, tuned.SIDE_SHARE, tuned.SIDE_SHARE])
+    )
+    return fade * shares / shares.sum() + (1 - fade) * np.array([0, 0, 1])
+
+
+def _model(raw: Array, depth: Array | None, layout: Layout) -> Model:
+    if depth is None:
+        values, weights = scale.of_intensities(raw, layout)
+        levels = ratio((values * weights).sum(axis=1), weights.sum(axis=1))
+    else:
+        levels = np.log(np.nansum(raw, axis=1))
+        values, weights = scale.of_counts(raw, depth, layout, levels)
+    tame = tamed(values, weights, layout, levels)
+    found = fit(tame, weights, layout)
+    prior = prior_of(found.squares, found.freedom, levels)
+    return Model(
+        values, tame, weights, layout, found.squares, prior, *prior.posterior(found.squares, found.freedom)
+    )
+
+
+def _shift_test(model: Model, side: Side | None) -> tuple[Array, Array | int]:
+    """Return the p-values and the words of one side, or of all the groups together."""
+    if side is not None:
+        t = ratio(
+            contrast(model.tame, model.weights * side.taken, model.layout.strata, side.inside),
+            np.sqrt(model.variance),
+        )
+        return 2 * special.stdtr(model.freedom, -np.abs(t)), shift_codes(t)
+    contrasts = np.maximum(occupied(model.weights, model.layout.groups) - 1, 1)
+    between = (
+        squares_of(centred(model.tame, model.weights, model.layout.strata), model.weights) - model.squares
+    )
+    return special.fdtrc(
+        contrasts, model.freedom, ratio(np.maximum(between, 0) / contrasts, model.variance)
+    ), 0
+
+
+def _tests(
+    model: Model, side: Side | None, of_counts: bool, fade: float, by_ranks: Array
+) -> tuple[Array, Array]:
+    """Return the log p-values of shift, spread and ranks together, and the words of whichever says most."""
+    pvalues, words = np.ones((3, by_ranks.size)), np.zeros((3, by_ranks.size), int)
+    (pvalues[0], words[0]), pvalues[2] = _shift_test(model, side), np.exp(by_ranks)
+    able = np.array([True, False, pvalues[2].min() < 1e-3])
+    is_plain = model.layout.strata.shape[1] == 1 and not of_counts
+    if side is not None and is_plain and min(side.inside.sum(), (side.taken & ~side.inside).sum()) > 2:
+        values, weights = model.values[:, side.taken], model.weights[:, side.taken]
+        pvalues[1], wider = spread_test(values, weights, model.prior, 1.0 * side.inside[side.taken])
+        able[1], words[1] = True, np.where(wider, code_of("wider"), code_of("narrower"))
+    shares = _shares(pvalues, able, fade)
+    joined = _joined(pvalues, shares) if shares[0] < 1 else pvalues[0].clip(1e-300)
+    return np.minimum(np.log(joined), 0), np.choose(ratio(shares[:, None], pvalues).argmax(axis=0), words)
+
+
+def _values_of(study: Study) -> tuple[Array, Array | None]:
+    """Return the labelled samples as (features, samples), and their depths if the values are counts."""
+    kept = study.design.cells >= 0
+    stored, encoding = take_rows(study.matrix, [slice(0, kept.size)])[kept].T, study.encoding.of_samples(kept)
+    if encoding.unit is None:
+        return encoding.normalised(stored, slice(None)), None
+    depth = np.ones(stored.shape[1]) if encoding.depth is None else encoding.depth
+    return encoding.scale.linear(stored) / encoding.unit, depth
+
+
+def moderated_tests(study: Study, question: Question, fades: Array, by_ranks: Evidence) -> Evidence:
+    """Return the tests of each row, given those by ranks and the share of each that ``fades`` leaves to this one."""
+    (raw, depth), (_, group, stratum) = _values_of(study), study.design.members()
+    out = Evidence(*(part.copy() for part in by_ranks))
+    asked, small = question.groups(study.design.names.size), np.flatnonzero(fades)
+    control = np.ones(group.size, bool) if question.reference is None else group == question.reference
+    for rows in [small] if question.reference is None else np.array_split(small, -(-small.size // GROUPS)):
+        used = control | np.isin(group, asked[rows])
+        values, layout = raw[:, used], Layout.of(group[used], stratum[used])
+        fit_for_it = _is_continuous(values) if depth is None else np.nansum(values, axis=1) >= LEAST_COUNT
+        out.counted[:, rows] = (fit_for_it | (depth is None))[:, None]
+        count = np.count_nonzero(fit_for_it)
+        for features in np.array_split(np.flatnonzero(fit_for_it), -(-count // FEATURES)) if count else ():
+            model = _model(values[features], depth if depth is None else depth[used], layout)
+            for row in rows:
+                inside = group[used] == asked[row]
+                side = None if question.together else Side(inside, inside | control[used])
+                out.log_pvalues[features, row], out.words[features, row] = _tests(
+                    model, side, depth is not None, fades[row], out.log_pvalues[features, row]
+                )
+    return out
