@@ -11,6 +11,7 @@ from pathlib import Path
 PAGE, HEADING = Path(__file__).parents[1] / "docs" / "benchmarks.md", "## Results\n"
 PARTS = (
     "inversion",
+    "families",
     "screening",
     "depth",
     "small_studies",

@@ -71,10 +71,10 @@ class Tikhonov:
 
         return solve, np.log(self.singular[0] * np.array([1e-6, 0.3]))
 
-    def chi_square(self, data):
-        """The ridge that raises the least chi-square by 2%."""
+    def chi_square(self, data, sigma=None):
+        """The ridge that raises the least chi-square by 2% or, if the noise is known, to the number of points."""
         solve, (low, high) = self._solver(data)
-        wanted = 1.02 * solve(low)[1]
+        wanted = max(1.02 * solve(low)[1], data.size * (sigma or 0) ** 2)
         if solve(high)[1] <= wanted:
             return solve(high)[0]
         return solve(optimize.brentq(lambda x: np.log(solve(x)[1] / wanted), low, high, xtol=0.05))[0]

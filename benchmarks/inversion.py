@@ -6,7 +6,6 @@ import numpy as np
 from scipy import optimize
 
 import entrosieve as es
-from entrosieve.inverse.invert.peaks import basins
 
 from .decays import Tikhonov, decay, total_variation
 from .harness import RACE, SHARED, clock, duration, peak_bytes, race, seconds, table
@@ -68,13 +67,13 @@ def coverage():
         p = decay(seed)
         kernel = es.kernels.t2(p.time, grid=p.grid)
         fit = es.invert(kernel, p.data)
-        figures, labels = fit.statistics(), basins(fit.distribution)
+        figures = fit.statistics()
         hits["total"].append(figures["total"].low <= 1 <= figures["total"].high)
         hits["log mean"].append(
             figures["log_mean"].low <= np.exp(p.truth @ np.log(p.grid)) <= figures["log_mean"].high
         )
         for peak in fit.peaks().itertuples():
-            area = p.truth[labels == labels[np.searchsorted(p.grid, peak.position * 0.999)]].sum()
+            area = p.truth[peak.first_bin : peak.last_bin + 1].sum()
             hits["peak area"].append(peak.area_low <= area <= peak.area_high)
         noise = np.random.default_rng(seed).normal(size=p.data.size)
         hits["pure noise gives a peak"].append(len(es.invert(kernel, noise).peaks()) > 0)
@@ -145,6 +144,17 @@ def speed():
         yield (
             *race(name, ours, Kronecker_NNLS=lambda: kronecker_nnls(factors, fit.data)),
             f"{peak_bytes(ours) / 2**20:.0f} MiB",
+        )
+    bins = np.arange(1000)
+    blur = np.exp(-0.5 * ((bins[:, None] - bins) / 2) ** 2)
+    data = np.random.default_rng(0).normal(blur @ np.exp(-(((bins - 300) / 40) ** 2)), 0.02)
+    for job in es.invert, es.select:
+        yield (
+            f"`{job.__name__}`, a blur of 1,000 x 1,000",
+            duration(seconds(lambda job=job: job(blur, data))),
+            "none",
+            "",
+            "",
         )
     kernel = es.kernels.t2(np.arange(1, 1001))
     yield "`plan`, 8 of 1,000 points", duration(seconds(lambda: es.plan(kernel, 8))), "none", "", ""

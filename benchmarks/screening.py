@@ -3,6 +3,7 @@
 import logging
 import sys
 import warnings
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -175,7 +176,8 @@ def calibration():
         "12 of 120 above zero, groups of 5, 15, 100": (np.r_[counts[:12], np.zeros(108)], (5, 15, 100)),
     }
     for name, (values, sizes) in designs.items():
-        yield name, *null_rates(values, sizes, 20_000_000, [1e-2, 1e-3, 1e-4, 1e-5, 1e-6])
+        with patch("entrosieve.screening.analysis.LEAST_SHARING", np.inf):
+            yield name, *null_rates(values, sizes, 20_000_000, [1e-2, 1e-3, 1e-4, 1e-5, 1e-6])
 
 
 def main():
@@ -209,7 +211,7 @@ def main():
     )
     table(
         "Calibration",
-        "The true rate over the stated p-value, in 20 million permutations. Below 1 is cautious. The last column rests on 20 events.",
+        "The true rate over the stated p-value of the rank test, in 20 million permutations. Below 1 is cautious. The last column rests on 20 events.",
         ("Design", "1e-2", "1e-3", "1e-4", "1e-5", "1e-6"),
         calibration(),
     )

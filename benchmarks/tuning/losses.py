@@ -1,5 +1,7 @@
 """What each section of the tuned constants minimises, on seeds and shapes that the benchmarks do not report."""
 
+from functools import cache
+
 import numpy as np
 from scipy import stats
 from sklearn.metrics import log_loss
@@ -7,7 +9,9 @@ from sklearn.metrics import log_loss
 import entrosieve as es
 from entrosieve.inverse.invert.peaks import basins
 
+from ..batches import KERNEL, two_pools
 from ..decays import TUNING_SHAPES, decay, total_variation
+from ..problems import TUNING, Problem, peers, problem
 from ..studies import intensities
 
 FIRST_SEED = 1_000_000
@@ -24,6 +28,50 @@ def error_of(method):
     return lambda cases: np.mean(
         [total_variation(method(d.matrix, d.data).distribution, d.truth) for d in decays(cases)]
     )
+
+
+@cache
+def families(cases):
+    """Return sets of problems, each with its best peer's error and its weight. Decays are what most users bring."""
+    sets = [
+        (
+            [
+                problem(name, FIRST_SEED + k)
+                for k in range(cases // (6 if "decay" in name or "thermal" in name else 25))
+            ],
+            1,
+        )
+        for name in TUNING
+    ]
+    ordinary = [decay(FIRST_SEED + k, TUNING_SHAPES) for k in range(cases)]
+    broad = [decay(FIRST_SEED + k, TUNING_SHAPES, (0.8, 1.6), (1, 1)) for k in range(cases // 8)]
+    sets += [
+        ([Problem(d.matrix, d.data, d.truth, None, None) for d in own], weight)
+        for own, weight in ((ordinary, 8), (broad, 1))
+    ]
+    sets.append(
+        (
+            [
+                Problem(KERNEL.matrix, *pair, None, None)
+                for pair in zip(*two_pools(cases // 2, FIRST_SEED), strict=True)
+            ],
+            3,
+        )
+    )
+    return [
+        (own, np.mean([total_variation(np.array(peers(p)), p.truth) for p in own], axis=0).min(), weight)
+        for own, weight in sets
+    ]
+
+
+def error_over_peers(cases):
+    """The mean cube of the ratios, in which the worst families count most."""
+    ratios = [
+        np.mean([total_variation(es.invert(p.matrix, p.data, p.sigma).distribution, p.truth) for p in own])
+        / best
+        for own, best, _ in families(cases)
+    ]
+    return np.average(np.power(ratios, 3), weights=[weight for *_, weight in families(cases)])
 
 
 def interval_score(cases):
@@ -86,7 +134,7 @@ def missed_share(cases):
 
 LOSSES = {
     "moderated": missed_share,
-    "invert": error_of(es.invert),
+    "invert": error_over_peers,
     "bands": interval_score,
     "peaks": brier_score,
     "select": error_of(es.select),

@@ -5,32 +5,31 @@ COARSEST_SCALE = 0.25
 SCALE_RATIO = 1.7
 SINE_MARGIN = 0.12  # on each side, over which the sines fall to zero
 FIRST_SCALE = 3.0  # the first length tried, over the width of the peaks
-BETWEEN_SCALES = 2.0  # the temperature of the evidence among the lengths
 
 # invert: the peaks. Their priors are normal in log area about an equal share, in position, and in log width.
 AREA_SPREAD = 0.7
 POSITION_SPREAD = 0.3
-PEAK_WIDTH = 0.05
-PEAK_WIDTH_SPREAD = 0.65
-LINE_WIDTH = 0.004
-LINE_WIDTH_SPREAD = 0.7
-PEAK_COST = 0.5  # in log evidence, for each peak after the first
-LINES_COST = 3.3  # for making the peaks sharp lines
-LINE_COST = 2.0  # and for each line after the first
-NARROW = 1.2  # lines are tried where the peaks are this much narrower than their prior
+PEAK_WIDTH = 0.06
+PEAK_WIDTH_SPREAD = 0.55
+TAILS = 0.7  # the log width is a hyperbolic sine of a normal, which leaves room for lines and humps
+PEAK_COST = 1.5  # in log evidence, for each peak after the first
 
-# invert: the average. No family holds the truth, so a lead in evidence is divided by the leader's temperature.
-PEAKS_TEMPERATURE = 14.0
-SMOOTH_TEMPERATURE = 3.5
-SMOOTH_HEAD_START = 5.0  # since those models pay for every empty stretch of the grid
-MISFIT_SLACK = 8.0  # the chi-square by which a model may fall short of the best and keep its weight
+# invert: the average. No family holds the truth, so a lead in evidence is divided by a temperature.
+TEMPERATURE = 2.6
+SMOOTH_HEAD_START = 1.6  # since those models pay for every empty stretch of the grid
+ENTROPIC_HEAD_START = -6.0
+STEPS_HEAD_START = 4.0
+LINES_HEAD_START = -3.15
+LONE_COST = 0.6  # for a line or an edge that is on one bin, and the gain of one between two, as most are
 VISIBLE = 5.0  # the signal-to-noise at which a spike of the survey counts half
 MODEL_ERROR_POWER = 0.35  # of the excess misfit, by which the noise is raised where no distribution fits
-BASELINE_GAIN = 11.0  # the fall in chi-square that an offset must buy
+BASELINE_GAIN = 11.0  # the fall in chi-square that an offset must buy in the survey
+BASELINE_COST = 2.0  # in log evidence
+NEGATIVE_COST = 7.0  # for one below zero, which spares a smooth model its empty stretches
 
 # bands: the draws.
-WIDENING = 1.25  # allows for true shapes that no family has
-SMOOTH_DRAWS = 0.3  # the least share of the draws for the smooth family, where it has any weight
+WIDENING = 1.05  # allows for true shapes that no family has
+DOUBT = 5.5  # the lag in log evidence at which a family's share of the draws falls by e
 RIPPLE = 0.48  # of the peaks' height
 RIPPLE_LENGTH = 0.8  # of their width
 
@@ -45,6 +44,7 @@ EVEN_ODDS = 7.0  # the chi-square at which a peak's mass is as likely noise as r
 
 # select: the path.
 POINT_COST = 10.0  # the fall in chi-square that a measurement must buy
+SHARPER = 1.4  # the factor by which further points may raise the sum of squared masses
 STALLED = 0.01  # a gain below this share of what could be gained sends the search back to the uniform state
 SLOW = 0.7  # a step that leaves this share of it is tried again from there
 

@@ -71,13 +71,14 @@ def test_a_new_noise_model(job, page, rng):
 
 def test_a_new_family(page, rng):
     from entrosieve.inverse.invert.method import default_families
+    from entrosieve.inverse.invert.smooth import Smooth
 
     blur, truth = np.exp(-0.5 * ((np.arange(60)[:, None] - np.arange(60)) / 3) ** 2), np.arange(60) // 20 == 1
     data, families = rng.normal(blur @ truth, 0.05, (3, 60)), [*default_families(), page["Plateaus"]()]
     batch = assert_as_alone(es.invert, blur, data, families=families)
     assert (
         np.abs(batch.distribution - truth).sum()
-        < 0.3 * np.abs(es.invert(blur, data).distribution - truth).sum()
+        < 0.3 * np.abs(es.invert(blur, data, families=[Smooth()]).distribution - truth).sum()
     )
     low, high = batch[0].interval()
     assert ((low - 0.01 <= truth) & (truth <= high + 0.01)).all()

@@ -7,7 +7,7 @@ from scipy import optimize
 import entrosieve as es
 from benchmarks.decays import Tikhonov, decay, total_variation
 from benchmarks.inversion import band_figures
-from entrosieve.inverse.problem.survey import _least_squares
+from entrosieve.inverse.problem.nnls import least_squares
 
 TIME = np.arange(1, 601) * 0.5
 
@@ -21,7 +21,7 @@ def test_nnls_matches_scipy(shape, rng):
     for _ in range(20):
         matrix, target = rng.normal(size=shape) + 0.5, rng.normal(size=shape[0])
         reference = optimize.lsq_linear(matrix, target, (0, np.inf), "bvls", tol=1e-14)
-        assert _least_squares(matrix, target) == pytest.approx(2 * reference.cost, abs=1e-9)
+        assert least_squares(matrix, target) == pytest.approx(2 * reference.cost, abs=1e-9)
 
 
 def test_more_accurate_than_tikhonov_with_bands_that_hold():

@@ -166,7 +166,7 @@ def test_public_lifetime(shared):
     )
     fit = es.invert(kernels.lifetime(channel * 0.02743484, response), counts)
     assert (fit.statistics()["mean_lifetime"].value, fit.parameters["shift"]) == pytest.approx(
-        (3.61, 0.11), rel=0.05
+        (3.61, 0.11), rel=0.03, abs=0.01
     )
 
 

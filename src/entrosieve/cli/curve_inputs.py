@@ -10,12 +10,13 @@ import numpy as np
 
 from ..compute.arrays import Array, positive
 from ..compute.progress import with_progress
-from ..files.read import read, read_matrix
+from ..files.read import read, read_labelled_matrix
 from ..files.records import Curve, Measurement
-from ..kernels.base import Kernel, as_kernel
+from ..kernels.base import Kernel
+from ..kernels.plain import matrix
 from ..kernels.registry import EXPERIMENTS, Setup
 from ..kernels.units import SECONDS, unit_of
-from ..reports.curves import Fitted, curves_report
+from ..reports.curves import Cutoffs, Fitted, curves_report
 from ..reports.report import Report
 from .delivery import explain
 from .options import CurveOptions, Spelling
@@ -61,12 +62,23 @@ def read_curves(path: Path, options: CurveOptions, spelling: Spelling | None) ->
     )
 
 
+def _matrix_for(curve: Curve, options: CurveOptions) -> Kernel:
+    """Read a matrix, whose header gives the columns' positions or names."""
+    if options.bins:
+        raise ValueError("--bins does not apply to a matrix, which has a bin for each column")
+    values, grid = read_labelled_matrix(Path(options.kernel or ""))
+    if len(values) == curve.data.size + 1:
+        values, grid = values[1:], values[0]
+    if options.grid:
+        grid = np.linspace(*options.grid, values.shape[-1])
+    axis = curve.axis if curve.axis is not None and curve.axis.size == len(values) else None
+    return matrix(values, axis, grid, window=options.window)
+
+
 def kernel_for(name: str, curve: Curve, options: CurveOptions, notes: list[str]) -> Kernel:
     """Build the kernel of one curve. Options override what the file says."""
     if name == "matrix":
-        if options.window or options.grid or options.bins:
-            raise ValueError("--window, --grid and --bins do not apply to a matrix: cut the matrix instead")
-        return as_kernel(read_matrix(Path(options.kernel or "")))
+        return _matrix_for(curve, options)
     unit = unit_of(options.unit or curve.unit)
     axes = [a for a in (curve.axis, curve.second_axis) if a is not None]
     if options.channel and unit in SECONDS and not options.unit:
@@ -88,7 +100,7 @@ def fit_files(
     options: CurveOptions,
     spelling: Spelling | None,
     job: Callable[..., Any],
-    cutoffs: Sequence[float] = (),
+    cutoffs: Cutoffs,
 ) -> Report:
     """Fit every curve of every file. What fails is reported, and the rest go on."""
     if not files:
@@ -114,7 +126,7 @@ def fit_files(
                 Fitted(
                     title,
                     job(kernel_for(name, curve, options, notes), curve.data, sigma, options.total),
-                    tuple(cutoffs),
+                    cutoffs,
                 )
             )
             names.append(name)

@@ -15,6 +15,7 @@ def invert(
     *files: Path,
     baseline: Literal["auto", "yes", "no"] = "auto",
     cutoff: list[float] | None = None,
+    cutoff_axis: str | None = None,
     curve: CurveOptions | None = None,
     stack: StackOptions | None = None,
     spelling: Spelling | None = None,
@@ -36,9 +37,12 @@ def invert(
         Fit a constant offset. By default, only where the data call for it.
     cutoff
         Report the shares of the mass on each side of this position. May be repeated.
+    cutoff_axis
+        For a map, the side that the cut-offs are on: T1, D or, by default, T2.
     """
     from ..inverse.invert.method import invert
+    from ..reports.curves import Cutoffs
     from .stack_inputs import fit_inputs
 
     job = partial(invert, baseline=BASELINES[baseline])
-    return fit_inputs(files, job, cutoff or (), curve, stack, spelling)
+    return fit_inputs(files, job, Cutoffs(tuple(sorted(cutoff or ())), cutoff_axis), curve, stack, spelling)

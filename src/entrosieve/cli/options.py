@@ -37,7 +37,7 @@ class CurveOptions:
     window: Annotated[tuple[float, float] | None, Parameter(allow_leading_hyphen=True)] = None
     """Fit only this range of the axis."""
     grid: tuple[float, float] | None = None
-    """The range of the distribution's grid."""
+    """The range of the distribution's grid. The columns of a matrix are spaced evenly over it."""
     bins: int | None = None
     """The bins of the grid."""
     sigma: float | None = None

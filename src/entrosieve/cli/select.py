@@ -44,7 +44,8 @@ def select(
         Fit a constant offset. By default, no.
     """
     from ..inverse.select.method import select
+    from ..reports.curves import Cutoffs
     from .stack_inputs import fit_inputs
 
     job = partial(select, q=q, signed=signed, size=size, tolerance=tolerance, baseline=BASELINES[baseline])
-    return fit_inputs(files, job, (), curve, stack, spelling)
+    return fit_inputs(files, job, Cutoffs(), curve, stack, spelling)

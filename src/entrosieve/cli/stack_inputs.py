@@ -12,6 +12,7 @@ from ..files.read import read_matrix
 from ..files.records import Curve
 from ..files.request import naming
 from ..files.text.decoding import suffix
+from ..reports.curves import Cutoffs
 from ..reports.maps import maps_report
 from ..reports.report import Report
 from .curve_inputs import fit_files, kernel_for, kernel_name
@@ -50,7 +51,7 @@ def _is_stack(path: Path, options: CurveOptions, stack: StackOptions) -> bool:
 def fit_inputs(
     files: Sequence[Path],
     job: Callable[..., Any],
-    cutoffs: Sequence[float],
+    cutoffs: Cutoffs,
     options: CurveOptions | None,
     stack: StackOptions | None,
     spelling: Spelling | None,
@@ -94,4 +95,4 @@ def fit_inputs(
             data = data.rechunk(("auto",) * (data.ndim - 1) + (-1,), block_size_limit=2**22)
         batch = job(kernel, data, options.sigma, options.total, mask=mask, n_jobs=stack.jobs, out=draft)
     source = f"Read {path.name} as a stack of shape {data.shape}, with the measurements along the last axis"
-    return maps_report(batch, path.name, [source, *notes], name, cutoffs, draft, final)
+    return maps_report(batch, path.name, [source, *notes], name, cutoffs.positions, draft, final)

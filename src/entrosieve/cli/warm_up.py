@@ -22,6 +22,7 @@ def _curves() -> None:
     fit = invert(t2(time), np.random.default_rng(0).normal(np.exp(-time / 50), 0.01))
     fit.peaks()
     fit.selection.summary()
+    invert(np.eye(30) + 0.1, 1.0 + np.arange(30) % 7, 0.01, baseline=False).peaks()
     lifetime(time, np.exp(-time))
 
 

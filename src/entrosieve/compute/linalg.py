@@ -125,6 +125,19 @@ def orthogonalise(x: Array, basis: Array, coefficients: Array) -> float:
     return np.sqrt(dot(x, x))
 
 
+@interpreted_as(lambda rows, basis: [np.subtract(rows, rows @ basis.T @ basis, out=rows) for _ in range(2)])
+@compiled
+def remove_span(rows: Array, basis: Array) -> None:
+    """Like ``orthogonalise``, for many rows."""
+    if rows.size * len(basis) > BLAS_WORK:
+        for _ in range(2):
+            rows -= np.dot(np.dot(rows, basis.T), basis)
+    else:
+        unused = np.empty(len(basis))
+        for k in range(len(rows)):
+            orthogonalise(rows[k], basis, unused)
+
+
 @leaf
 def cholesky(matrix: Array, size: int) -> bool:
     """Overwrite the leading lower triangle with its Cholesky factor, if it has one. The upper is scratch."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from ..compute.arrays import Array
-from ..entropy.dual import solve_dual
+from ..entropy.dual import EXACT, solve_dual
 from ..entropy.family import SHANNON
 from ..scores.orthonormal import legendre
 from ..tuned import DEGREE_COST, TILT_SPREAD
@@ -50,6 +50,7 @@ def tilts(
             mass,
             hessian,
             np.empty(0),
+            EXACT,
         )
         yield Exponential(found[1:size].copy(), -float(found[0]), hessian, mass, violation < 1e-7)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..compute.arrays import Array
-from .dual import solve_dual
+from .dual import EXACT, solve_dual
 from .family import LOG, SHANNON, masses
 
 MET = 1e-7  # of a feature's mean distance from its target
@@ -117,7 +117,9 @@ def _rounds(rows: Array, prior: Array, power: float) -> Iterator[tuple[Array, Ar
             whitening = _orthonormalising(rows, slope + 1e-30 * prior)
             step, basis, v = np.zeros(len(whitening)), whitening @ rows, found @ rows
             hessian = np.empty((step.size, step.size))
-            solve_dual(basis, whitening @ wanted, prior, power, np.zeros(step.size), step, mass, hessian, v)
+            solve_dual(
+                basis, whitening @ wanted, prior, power, np.zeros(step.size), step, mass, hessian, v, EXACT
+            )
             masses(v + step @ basis, power, mass, slope)
             found, mass, slope = found + step @ whitening, mass * prior, slope * prior
         if not (np.isfinite(slope).all() and mass.sum() > 1e-3):  # the dual falls without end

@@ -13,6 +13,7 @@ from ..compute.sources import leaf
 from .family import LOG, SHANNON, masses
 
 MAX_STEPS = 300
+EXACT = 1e-12  # a tolerance for constraints of size 1
 
 
 class States(NamedTuple):
@@ -61,6 +62,7 @@ def solve_dual(
     mass: Array,
     hessian: Array,
     offset: Array,
+    tolerance: float,
 ) -> float:
     """Find ``mass = prior * family(offset + multipliers @ features)`` with ``features @ mass = targets``.
 
@@ -90,7 +92,7 @@ def solve_dual(
             largest = max(largest, hessian[k, k])
             for i in each(k):
                 hessian[i, k] = hessian[k, i]
-        if violation < 1e-12:
+        if violation < tolerance:
             break
         moved = False
         while damping < 1e10 and not moved:

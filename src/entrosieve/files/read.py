@@ -186,14 +186,19 @@ def _table(
 
 
 def read_matrix(path: Path) -> Array:
-    """Return a file's numbers as they stand, such as a kernel. Row numbers under an empty header are left out."""
+    """Return a file's numbers as they stand. Row numbers under an empty header are left out."""
+    return read_labelled_matrix(path)[0]
+
+
+def read_labelled_matrix(path: Path) -> tuple[Array, Any]:
+    """Return a matrix, and its columns' names if they all have one."""
     with naming(path):
         if suffix(path) in (".npy", ".npz"):
             found = list(arrays.load_arrays(path).values())
             if len(found) != 1:
                 raise ValueError(f"it must hold one array, but holds {len(found)}")
-            return numbers(found[0], "the array")
-        values = Request(path).block().values
+            return numbers(found[0], "the array"), None
+        values = (block := Request(path).block()).values
         # Data frames are saved with their column numbers on top, and their row numbers down the side.
         if (
             len(values) > 2
@@ -202,5 +207,5 @@ def read_matrix(path: Path) -> Array:
             )
             and width > 2
         ):
-            values = values[1:, -width:]
-        return values
+            return values[1:, -width:], None
+        return values, block.names if all(block.names) else None

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..compute.arrays import Array, numbers
 from ..compute.names import aligned, aligned_to, index_of_rows
-from ..kernels.base import Kernel, as_kernel
+from ..kernels.base import Kernel
+from ..kernels.plain import as_kernel
 from ..noise.base import Noise
 from ..noise.gaussian import Gaussian, is_symmetric
 from .problem.posing import Posing, as_noise

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, finite
 from ..compute.result import Result
-from ..kernels.base import Kernel, Scale, as_kernel
+from ..kernels.base import Kernel, Scale
 from ..kernels.linear import Parameters, mean_of
+from ..kernels.plain import as_kernel
 from .diagnosis import residual_warnings
 from .problem.curves import Problem
 
@@ -52,7 +53,7 @@ def on_same_grid(kernel: Kernel | ArrayLike, grids: tuple[Scale, ...]) -> Kernel
         raise ValueError(f"the kernel has {other.shape[1]} bins, but the distribution has {bins}")
     for ours, theirs in zip(grids, other.grids, strict=False):
         differ = ours.values.size != theirs.values.size or not np.allclose(ours.values, theirs.values, atol=0)
-        if ours.logarithmic and theirs.logarithmic and differ:
+        if "bin" not in (ours.name, theirs.name) and (differ or ours.labels != theirs.labels):
             raise ValueError("the kernel has another grid than the fit: build it with grid=result.grid")
     return other
 
@@ -109,7 +110,7 @@ class Solution(Result):
 
     @property
     def grid(self) -> Array:
-        """The position of each bin; for a plain matrix, its number."""
+        """The position of each bin; for a plain matrix or named columns, its number."""
         return self.grids[0].values
 
     @property
@@ -122,11 +123,11 @@ class Solution(Result):
         """The residuals over the noise; zero outside the window."""
         return np.where(self.used, self.whitened if self.whitened.size else self.residuals / self.sigma, 0)
 
-    def _residual_warnings(self) -> list[str]:
+    def _residual_warnings(self, residuals: Array | None = None) -> list[str]:
         if not self.data.size or np.isnan(self.sigma).any():
             return []
         order = np.ix_(*(np.argsort(axis.values, kind="stable") for axis in self.axes))
-        scaled = self.standardised_residuals[order][self.used[order]]
+        scaled = (self.standardised_residuals if residuals is None else residuals)[order][self.used[order]]
         if np.iscomplexobj(scaled):
             return residual_warnings(np.r_[scaled.real, scaled.imag], "the data break Kramers-Kronig")
         return residual_warnings(scaled, "the kernel does not suit the data")
@@ -212,4 +213,7 @@ class Solution(Result):
 
 def _columns(scales: tuple[Scale, ...]) -> dict[str, Array]:
     mesh = np.meshgrid(*(scale.values for scale in scales), indexing="ij")
-    return {scale.label: values.ravel() for scale, values in zip(scales, mesh, strict=True)}
+    return {
+        scale.label: np.array(scale.labels) if scale.labels else values.ravel()
+        for scale, values in zip(scales, mesh, strict=True)
+    }

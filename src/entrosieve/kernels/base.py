@@ -8,16 +8,15 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..compute.arrays import Array, finite, vector, whole
-from ..compute.names import index_of_rows
+from ..compute.arrays import Array, vector, whole
 from ..compute.result import Result
-from ..compute.sparse import checked_sparse, is_sparse
 from ..noise.base import Noise, Trial
 from ..noise.gaussian import Gaussian
 from .linear import Estimate, LinearModel, Parameters, multiply
 from .nuisance import Bank, Nuisance, Offset
 
 BINS = 100
+SLOWEST = 20  # times the length of a decay: the slowest that its default grid holds
 MAX_BINS = 10_000
 MAX_ENTRIES = 10**9
 
@@ -32,6 +31,14 @@ class Scale(NamedTuple):
     name: str
     unit: str = ""
     logarithmic: bool = False
+    labels: tuple[str, ...] = ()  # of bins that have names, and no order
+
+    def spelt(self, position: float) -> str:
+        return self.labels[round(position)] if self.labels else f"{position:.3g}"
+
+    @property
+    def is_ordered(self) -> bool:
+        return not self.labels
 
     @property
     def label(self) -> str:
@@ -192,26 +199,6 @@ class Kernel(Result):
     def warnings(self, distribution: Array, parameters: Parameters) -> list[str]:
         """Return what this experiment's field would find wrong with a fit."""
         return []
-
-
-def as_kernel(kernel: Kernel | ArrayLike, *, copy: bool = True) -> Kernel:
-    """Wrap a plain matrix, whose axis and grid are its row and column numbers."""
-    if isinstance(kernel, Kernel):
-        return kernel
-    matrix = finite(checked_sparse(kernel, "kernel").toarray() if is_sparse(kernel) else kernel, "kernel")
-    if matrix.ndim != 2 or not matrix.size:
-        raise ValueError(f"kernel must be a (measurements, bins) matrix, but has shape {matrix.shape}")
-    rows, bins = matrix.shape
-    check_size(rows, bins)
-    axis, grid = Scale(np.arange(rows), "measurement"), Scale(np.arange(bins), "bin")
-    return Kernel(
-        "matrix",
-        (np.array(matrix, order="C", copy=copy or None),),
-        (axis,),
-        (grid,),
-        np.ones(rows, bool),
-        names=index_of_rows(kernel),
-    )
 
 
 def check_size(rows: int, bins: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, positive, vector
-from .base import Grid, Kernel, Scale, Window, decays, extent, log_grid, measured_axis
+from .base import SLOWEST, Grid, Kernel, Scale, Window, decays, extent, log_grid, measured_axis
 from .linear import Estimate, LinearModel, term
 from .nuisance import Nuisance
 from .registry import Setup, experiment
@@ -49,7 +49,7 @@ def t2(time: ArrayLike, *, grid: Grid = None, window: Window = None, unit: str =
     time
         The time of each echo, in any order.
     grid
-        The T2 values, their range as a pair, or how many. By default 100, from the first time to three times the last.
+        The T2 values, their range as a pair, or how many. By default 100, from the first time to twenty times the last.
     window
         ``(first, last)``: fit only the points in this range of the axis. Either may be None.
     unit
@@ -64,7 +64,7 @@ def t2(time: ArrayLike, *, grid: Grid = None, window: Window = None, unit: str =
     first, last = extent(axis[used], "time")
     # What decays a little before the window still shows in it.
     first = max(first / 3, extent(axis, "time")[0])
-    values = log_grid(grid, first, 3 * last, axis.size)
+    values = log_grid(grid, first, SLOWEST * last, axis.size)
     scales = (Scale(axis, "time", unit),), (Scale(values, "T2", unit, True),)
     return Decay("t2", (decays(axis, 1 / values),), *scales, used)
 
@@ -139,7 +139,7 @@ def is_geometric(axis: Array) -> bool:
 def diffusion_range(b: Array) -> tuple[float, float]:
     """Return the slowest and fastest diffusion that these b-values can see."""
     first, last = extent(b, "b")
-    return 1 / (3 * last), (3 if b.min() == 0 else 1.5) / first
+    return 1 / (SLOWEST * last), (3 if b.min() == 0 else 1.5) / first
 
 
 def _from_gradients(setup: Setup) -> None:

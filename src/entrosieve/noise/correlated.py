@@ -8,7 +8,7 @@ from ..compute.arrays import Array, positive
 from .base import Noise, Trial, Weighting
 
 MOST = 0.99
-PLAIN, MOST_INFLATING = 4.0, 0.9  # standard errors at which a correlation is believed, and its limit
+PLAIN, MOST_INFLATING = 4.0, 0.95  # standard errors at which a correlation is believed, and its limit
 
 
 class Autoregression(NamedTuple):
@@ -47,16 +47,23 @@ class Correlated(Noise):
         return Weighting(level=self.sigma, mixing=Autoregression(correlation, trial.order))
 
 
-def _neighbours(residuals: Array, least_squares: float = 1e-300) -> Array:
+def _neighbours(residuals: Array, least_squares: Array | float = 1e-300) -> Array:
     squares = np.maximum(np.einsum("...i,...i->...", residuals, residuals), least_squares)
     return np.einsum("...i,...i->...", residuals[..., 1:], residuals[..., :-1]) / squares
 
 
-def inflation(residuals: Array) -> Array:
+def inflation(residuals: Array, level: Array, fitted: int) -> Array:
     """Return by how much noise that was taken for white, but plainly is not, outweighs white noise in smooth sums.
 
-    The residuals are in units of their curve's height, and what rounding leaves of them does not count.
+    The residuals are in units of their curve's height, and are what ``fitted`` smooth shapes leave. Those far
+    below a known ``level``, or lost in rounding, do not count.
     """
-    found = _neighbours(residuals, 1e-20)
-    found = np.where(found > PLAIN / np.sqrt(residuals.shape[-1]), np.minimum(found, MOST_INFLATING), 0.0)
-    return np.sqrt((1 + found) / (1 - found))
+    points = residuals.shape[-1]
+    found = _neighbours(residuals, np.fmax(0.25 * points * level**2, 1e-20))
+    found = np.where(found > PLAIN / np.sqrt(points), found, 0.0)
+    # The shapes took the slowest waves of the noise, which are its largest: find the correlation that leaves this one.
+    correlations, cut = np.linspace(0, MOST_INFLATING, 200), np.pi * min(fitted / points, 0.5)
+    left = 1 - 2 / np.pi * np.arctan((1 + correlations) / (1 - correlations) * np.tan(cut / 2))
+    seen = np.maximum.accumulate(1 - (1 - correlations) / left)
+    true = np.interp(found, seen, correlations)
+    return np.where(found > 0, np.sqrt((1 + true) / (1 - true)), 1.0)

@@ -37,6 +37,11 @@ def draw_distribution(
         ax.figure.colorbar(image, ax=ax, label="mass in each bin")
         ax.plot(places[:, 1], places[:, 0], "+", color=RED)
         ax.set(ylabel=plain(grids[0].label), yscale="log")
+    elif names := grids[0].labels:
+        errors = None if band is None else (mass - band[0], band[1] - mass)
+        ax.bar(grids[0].values, mass, yerr=errors, color=BLUE, tick_label=[plain(name, 20) for name in names])
+        ax.tick_params("x", labelrotation=90 * (len(names) > 6))
+        ax.set_ylabel("amount")
     else:
         x = grids[0].values
         ax.plot(x, mass, color=BLUE, label="estimate")

@@ -10,14 +10,15 @@ import pandas as pd
 
 from ..inverse.invert.result import Inversion
 from ..inverse.planning.plan import Plan
+from ..inverse.regions import side_of
 from ..inverse.select.result import STOPS, Selection
 from ..inverse.solution import typical_noise
 from .report import Plot, Report, Table
 
 MOST_DRAWN = 24  # curves that get figures of their own
 INVERSION = (
-    "The distribution is the evidence-weighted average of non-negative smooth models (squared Gaussian processes) and sums of "
-    "peaks, fitted by least squares. Intervals are 95% credible intervals from their Laplace approximations. "
+    "Lines, steps, sums of peaks, squared Gaussian processes and distributions of maximum entropy (q = 1/2 and 1) were fitted by "
+    "least squares and weighed by their evidence. Intervals are 95% credible intervals from their Laplace approximations. "
 )
 SELECTION = "Relevant measurements were chosen by maximum-entropy subset selection (Rebollo-Neira and Plastino 2001) with q = {q:g}."
 
@@ -26,10 +27,17 @@ def span_in_words(low: float | None, high: float | None) -> str:
     return " ".join(f"{word} {end:g}" for word, end in (("above", low), ("below", high)) if end is not None)
 
 
+class Cutoffs(NamedTuple):
+    """Rising positions, and for a map the side that they are on."""
+
+    positions: tuple[float, ...] = ()
+    axis: str | None = None
+
+
 class Fitted(NamedTuple):
     name: str
     result: Inversion | Selection
-    cutoffs: tuple[float, ...] = ()
+    cutoffs: Cutoffs = Cutoffs()
 
     @property
     def selection(self) -> Selection:
@@ -46,10 +54,15 @@ class Fitted(NamedTuple):
         )
 
     def shares(self) -> list[dict[str, Any]]:
-        if not self.cutoffs or not isinstance(self.result, Inversion):
+        if not self.cutoffs.positions or not isinstance(self.result, Inversion):
             return []
-        edges = [None, *sorted(self.cutoffs), None]
-        return [{"from": a, "to": b} | self.result.share(a, b)._asdict() for a, b in pairwise(edges)]
+        # The field's cut-offs are on T2, which is a map's last side.
+        side = side_of(self.result.grids, self.cutoffs.axis or -1)
+        return [
+            {"axis": self.result.grids[side].name, "from": a, "to": b}
+            | self.result.share(a, b, axis=side)._asdict()
+            for a, b in pairwise([None, *self.cutoffs.positions, None])
+        ]
 
     def record(self) -> dict[str, Any]:
         result = self.result
@@ -75,7 +88,7 @@ class Fitted(NamedTuple):
                 "peaks": result.peaks().to_dict("records"),
                 "warnings": result.warnings,
             }
-            record |= {"shares": self.shares()} if self.cutoffs else {}
+            record |= {"shares": self.shares()} if self.cutoffs.positions else {}
         else:
             record["multipliers"] = result.multipliers
         return record | {"grid": result.grid, "distribution": result.distribution}
@@ -93,7 +106,7 @@ class Fitted(NamedTuple):
             return "There is no signal: no distribution was found."
         peaks = result.peaks()
         places = [
-            f"{peak.position:.3g} {grid.unit}".rstrip() + f" ({peak.share:.0%})"
+            f"{grid.spelt(peak.position)} {grid.unit}".rstrip() + f" ({peak.share:.0%})"
             for peak in peaks.itertuples()
         ]
         count = {0: "No peak is certain", 1: "There is one peak"}.get(
@@ -104,7 +117,9 @@ class Fitted(NamedTuple):
     def text(self) -> str:
         lines = [str(self.result)]
         for share in self.shares():
-            span = span_in_words(share["from"], share["to"])
+            span = f"of {share['axis']} " * (len(self.result.grids) > 1) + span_in_words(
+                share["from"], share["to"]
+            )
             lines.append(f"share {span}: {share['value']:.3f} ({share['low']:.3f} to {share['high']:.3f})")
         places = ", ".join(
             f"{x:.4g}" if np.ndim(x) == 0 else "({:.3g}, {:.3g})".format(*x) for x in self.relevant()[:12]

@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...compute.arrays import Array
+from .normals import Normals
+from .ripples import ripples
 from .scaled import Scaled, in_noise_units
 
 
@@ -19,30 +21,17 @@ class Members(NamedTuple):
     def blank(cls, curves: Scaled, members: int, parameters: int) -> Self:
         shape = len(curves.targets), members
         return cls(
-            np.empty((*shape, curves.matrix.shape[1])),
+            np.zeros((*shape, curves.matrix.shape[1])),
             np.full(shape, -np.inf),
             np.full((*shape, parameters), np.nan),
         )
 
 
-class Normals(NamedTuple):
-    """A source of normal errors: a row for each draw, each widened by its own factor."""
-
-    rng: np.random.Generator
-    widening: Array
-
-    def of(self, size: int) -> Array:
-        return self.rng.standard_normal((self.widening.size, size)) * self.widening[:, None]
-
-
 class Family:
     """Override ``members_of``; or ``fit``, to take a whole stack in compiled code, and ``draw``."""
 
-    within = 1.0  # the temperature of the evidence among its members
-    temperature = 1.0  # of its lead over the other families, when it leads
-    head_start = 0.0
-    decisive = -1  # a member whose weight within the family is the family's outright, if there is one
-    least_draws = 0.0  # its share of the draws, where it has any weight
+    head_start = 0.0  # in log evidence
+    is_sharp = False  # whether a blend with other families would spoil its members
 
     def members_of(self, matrix: Array, target: Array) -> tuple[Array, Array]:
         """Return the members' masses and log evidence for ``target = matrix @ mass + N(0, 1)``."""
@@ -61,3 +50,10 @@ class Family:
     def draw(self, curves: Scaled, members: Members, member: int, normals: Normals) -> Array:
         """Return draws of the first curve's masses about one member."""
         return np.tile(members.masses[0, member], (normals.widening.size, 1))
+
+    def detailed(self, curves: Scaled, draws: Array, rng: np.random.Generator) -> Array:
+        """Return its draws with the detail that it cannot have, which matters for single bins but not for whole peaks."""
+        if not curves.ordered:
+            return draws
+        mean = np.maximum(draws.mean(axis=0), 0).reshape(curves.shape)
+        return draws + ripples(in_noise_units(curves, 0)[0], mean, Normals(rng, np.ones(len(draws))))

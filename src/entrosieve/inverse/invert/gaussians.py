@@ -1,4 +1,4 @@
-"""The peaked family: sums of one to five Gaussians on the bins' numbers, and the best of them as sharp lines."""
+"""The peaked family: sums of Gaussians on the bins' numbers."""
 
 import math
 from typing import NamedTuple
@@ -10,36 +10,25 @@ from ...compute.jit import entry, paced
 from ...compute.lanes import each, index_of
 from ...compute.linalg import add_scaled
 from ...compute.sources import compiled, interpreted_as, leaf
-from ...tuned import (
-    AREA_SPREAD,
-    LINE_COST,
-    LINE_WIDTH,
-    LINE_WIDTH_SPREAD,
-    LINES_COST,
-    NARROW,
-    PEAK_COST,
-    PEAK_WIDTH,
-    PEAK_WIDTH_SPREAD,
-    PEAKS_TEMPERATURE,
-    POSITION_SPREAD,
-)
-from .family import Family, Members, Normals
+from ...tuned import AREA_SPREAD, PEAK_COST, PEAK_WIDTH, PEAK_WIDTH_SPREAD, POSITION_SPREAD, TAILS
+from .family import Family, Members
 from .laplace import STEPS, Fitter, laplace, new_fitter, record
-from .scaled import ADEQUATE, GOOD, Scaled
+from .normals import Normals
+from .scaled import ADEQUATE, CLEARLY_WORSE, GOOD, Scaled
 
-MAX_PEAKS = 5
-LINES = MAX_PEAKS  # the member after the sums
+MOST_PEAKS = 40
+KEPT = 5  # the last sums that were fitted
+USUAL = 3  # the number of peaks past which they must be narrower to fit in
 SPARE_STEPS = 8  # for a peak that the data hardly need, which would wander for long and change little
 BLUR = 0.2  # variance, in bins, that lets the sharpest peak move smoothly between them
 
 
 class Sum(NamedTuple):
-    """Three parameters for each peak, and the prior's total, typical width and spread of the log width."""
+    """Three parameters for each peak, and the prior's total and typical width."""
 
     size: int
     mass: float
     width: float
-    spread: float
 
 
 @leaf
@@ -47,7 +36,11 @@ def peak_of(model: Sum, theta: Array, k: int, bins: int) -> tuple[float, float, 
     """Return the area, position and width of peak k, in bins."""
     area = model.mass * 3.0 / model.size * np.exp(AREA_SPREAD * theta[3 * k])
     position = 0.5 * (bins - 1) + POSITION_SPREAD * bins * theta[3 * k + 1]
-    return area, position, model.width * bins * np.exp(model.spread * theta[3 * k + 2])
+    return (
+        area,
+        position,
+        model.width * bins * np.exp(PEAK_WIDTH_SPREAD * np.sinh(TAILS * theta[3 * k + 2]) / TAILS),
+    )
 
 
 @leaf
@@ -55,7 +48,7 @@ def set_peak(model: Sum, theta: Array, k: int, bins: int, area: float, position:
     """Undo ``peak_of``."""
     theta[3 * k] = np.log(area * model.size / (3.0 * model.mass)) / AREA_SPREAD
     theta[3 * k + 1] = (position - 0.5 * (bins - 1)) / (POSITION_SPREAD * bins)
-    theta[3 * k + 2] = np.log(width / (model.width * bins)) / model.spread
+    theta[3 * k + 2] = np.arcsinh(TAILS * np.log(width / (model.width * bins)) / PEAK_WIDTH_SPREAD) / TAILS
 
 
 @interpreted_as(
@@ -91,12 +84,15 @@ def _tangents(model: Sum, theta: Array, parts: Array, tangents: Array) -> None:
     bins = tangents.shape[1]
     for k in range(model.size // 3):
         _, position, width = peak_of(model, theta, k, bins)
-        precision = 1.0 / (width**2 + BLUR)
+        precision, growth = (
+            1.0 / (width**2 + BLUR),
+            width**2 * PEAK_WIDTH_SPREAD * np.cosh(TAILS * theta[3 * k + 2]),
+        )
         for i in each(bins):
             away = (index_of(i) - position) * precision
             tangents[3 * k, i] = parts[k, i] * AREA_SPREAD
             tangents[3 * k + 1, i] = parts[k, i] * away * POSITION_SPREAD * bins
-            tangents[3 * k + 2, i] = parts[k, i] * (away * away - precision) * width**2 * model.spread
+            tangents[3 * k + 2, i] = parts[k, i] * (away * away - precision) * growth
 
 
 @leaf
@@ -128,80 +124,67 @@ def _clustered(spikes: Array, peaks: int) -> tuple[Array, Array, Array]:
     return area[: min(count, peaks)], position, variance
 
 
+@leaf
+def _sum_of(peaks: int, mass: float) -> Sum:
+    return Sum(3 * peaks, mass, PEAK_WIDTH * min(USUAL / peaks, 1.0))
+
+
 @compiled
-def _fit_sums(fitter: Fitter, curves: Scaled, k: int, members: Members) -> int:
-    """Fit one peak, two and so on while the evidence holds up, and return the best number."""
-    bins, good = curves.matrix.shape[1], curves.least[k] + GOOD
-    best, chosen, misfit = -np.inf, 0, np.inf
-    for peaks in range(1, MAX_PEAKS + 1):
+def _fit_sums(curves: Scaled, k: int, members: Members) -> None:
+    """Fit more and more peaks while the evidence holds up, and leave the best sum as the guess."""
+    bins, most = curves.matrix.shape[1], members.parameters.shape[2] // 3
+    fitter, good = new_fitter(curves, k, 3 * most, most), curves.least[k] + GOOD
+    best, misfit, peaks, tried, worse = -np.inf, np.inf, 1, 0, 0
+    while peaks <= min(most, max(len(fitter.target) // 2, KEPT)) and worse < KEPT - 1:
         areas, positions, variances = _clustered(curves.spikes[k], peaks)
         if areas.size < peaks:
             break
-        model = Sum(3 * peaks, curves.mass[k], PEAK_WIDTH, PEAK_WIDTH_SPREAD)
+        model = _sum_of(peaks, curves.mass[k])
         for j in range(peaks):
-            width = np.sqrt(variances[j] + (0.4 * PEAK_WIDTH * bins) ** 2)
+            width = np.sqrt(variances[j] + (0.4 * model.width * bins) ** 2)
             set_peak(model, fitter.here.theta, j, bins, areas[j], positions[j], width)
         steps = SPARE_STEPS if misfit < good - len(fitter.target) else STEPS
-        evidence = _fit(fitter, model, curves.least[k] + ADEQUATE, steps) - PEAK_COST * (peaks - 1)
-        misfit = record(fitter, model.size, evidence, members, k, peaks - 1)
+        evidence = _fit(fitter, model, curves.least[k] + ADEQUATE, steps)
+        evidence += math.lgamma(peaks + 1.0) - PEAK_COST * (
+            peaks - 1
+        )  # any order of the peaks is the same sum
+        misfit, worse = record(fitter, model.size, evidence, members, k, tried % KEPT), worse + 1
         if evidence > best:
-            best, chosen = evidence, peaks
+            best, worse, sharpness = evidence, 0, 0.0
+            for j in range(peaks):
+                area, _, width = peak_of(model, fitter.here.theta, j, bins)
+                sharpness += area / (model.mass * width)
+            if curves.width[k] > 0.0 or evidence > curves.lead[k] - CLEARLY_WORSE:
+                curves.width[k] = 1.0 / sharpness
+            for j in each(bins):
+                curves.amplitude[k, j] = np.sqrt(fitter.here.mass[j])
         elif misfit < good:
             break
-    return chosen
-
-
-@compiled
-def _try_lines(fitter: Fitter, curves: Scaled, k: int, peaks: int, members: Members) -> float:
-    """Fit the best sum as lines, if it is narrow. Return its typical width, or 0 where they explain all."""
-    bins, mass, best = curves.matrix.shape[1], curves.mass[k], members.evidence[k, peaks - 1]
-    broad = Sum(3 * peaks, mass, PEAK_WIDTH, PEAK_WIDTH_SPREAD)
-    lines = Sum(3 * peaks, mass, LINE_WIDTH, LINE_WIDTH_SPREAD)
-    sharpness = 0.0
-    for j in range(peaks):
-        area, position, width = peak_of(broad, members.parameters[k, peaks - 1], j, bins)
-        set_peak(lines, fitter.here.theta, j, bins, area, position, LINE_WIDTH * bins)
-        sharpness += area / (mass * width)
-    if sharpness * PEAK_WIDTH * bins > NARROW:
-        evidence = _fit(fitter, lines, -2 * best, STEPS) - LINES_COST - LINE_COST * (peaks - 1)
-        misfit = record(fitter, lines.size, evidence, members, k, LINES)
-        if evidence > best + 1.0 and misfit < curves.least[k] + GOOD:
-            return 0.0
-    return 1.0 / sharpness
+        peaks, tried = peaks + 1 + (peaks // 6 if misfit > 10.0 * good else 0), tried + 1
 
 
 @entry
 def _fit_each(curves: Scaled, members: Members) -> None:
     for k in paced(len(curves.targets)):
         if curves.noise[k] > 0.0:
-            fitter = new_fitter(curves, k, 3 * MAX_PEAKS, MAX_PEAKS)
-            peaks = _fit_sums(fitter, curves, k, members)
-            if peaks:
-                curves.width[k] = _try_lines(fitter, curves, k, peaks, members)
-                for j in each(curves.matrix.shape[1]):
-                    curves.amplitude[k, j] = np.sqrt(members.masses[k, peaks - 1, j])
+            _fit_sums(curves, k, members)
 
 
 @entry
-def _draw_first(curves: Scaled, model: Sum, theta: Array, normals: Array, out: Array) -> None:
-    _draw(new_fitter(curves, 0, model.size, MAX_PEAKS), model, theta, normals, out)
+def _draw_first(curves: Scaled, peaks: int, theta: Array, normals: Array, out: Array) -> None:
+    _draw(new_fitter(curves, 0, 3 * peaks, peaks), _sum_of(peaks, curves.mass[0]), theta, normals, out)
 
 
 class Gaussians(Family):
-    decisive = LINES  # no smooth model is as sharp
-
-    def __init__(self) -> None:
-        self.temperature = PEAKS_TEMPERATURE
-
     def fit(self, curves: Scaled) -> Members:
-        members = Members.blank(curves, MAX_PEAKS + 1, 3 * MAX_PEAKS)
-        if len(curves.shape) == 1:
+        # A peak needs two numbers from the data. Past some dozens, the families without parameters do as well.
+        members = Members.blank(curves, KEPT, 3 * int(np.clip(curves.last.max() // 2, KEPT, MOST_PEAKS)))
+        if len(curves.shape) == 1 and curves.ordered:
             _fit_each(curves, members)
         return members
 
     def draw(self, curves: Scaled, members: Members, member: int, normals: Normals) -> Array:
         theta, out = members.parameters[0, member], np.empty((normals.widening.size, curves.matrix.shape[1]))
-        prior = (LINE_WIDTH, LINE_WIDTH_SPREAD) if member == LINES else (PEAK_WIDTH, PEAK_WIDTH_SPREAD)
-        model = Sum(int(np.count_nonzero(~np.isnan(theta))), float(curves.mass[0]), *prior)
-        _draw_first(curves, model, theta, normals.of(model.size), out)
+        size = int(np.count_nonzero(~np.isnan(theta)))
+        _draw_first(curves, size // 3, theta, normals.of(size), out)
         return out

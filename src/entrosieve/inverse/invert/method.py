@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...compute.arrays import Array
 from ...compute.progress import waiting
 from ...kernels.base import Kernel
 from ...noise.base import Noise
@@ -17,17 +18,26 @@ from ..problem.survey import has_signal
 from ..solution import require_noise, solution_fields
 from ..stacks.job import Maps
 from ..stacks.storage import Destination
-from .averaging import Average, average
+from .entropic import Entropic
 from .family import Family
 from .gaussians import Gaussians
+from .lines import Lines
+from .readings import Reading, better_of, read, rival_of
 from .result import Inversion, Workings
-from .scaled import in_noise_units, scaled
+from .scaled import in_noise_units
 from .sharpening import sharpened
 from .smooth import Smooth
+from .steps import Steps
 
 
 def default_families() -> list[Family]:
-    return [Smooth(), Gaussians()]
+    return [Lines(), Steps(), Gaussians(), Smooth(), Entropic(0.5), Entropic(1)]
+
+
+class Answer(NamedTuple):
+    masses: Array
+    first: Reading
+    rival: Reading | None
 
 
 @dataclass(frozen=True)
@@ -35,23 +45,26 @@ class Inverting:
     families: Sequence[Family]
     seed: int
 
-    def solve(self, problem: Problem) -> Average:
-        shape, surveys = problem.kernel.grid_shape, problem.surveys
-        found = average(scaled(problem.curves, surveys, shape), self.families)
-        for k in np.flatnonzero(found.masses.max(axis=1) > 0).tolist() if len(shape) > 1 else ():
+    def solve(self, problem: Problem) -> Answer:
+        """Return the masses of each curve's likelier reading, and leave its survey in the problem."""
+        first = read(problem, problem.surveys, self.families)
+        rival = rival_of(problem, first)
+        surveys, masses = better_of(first, rival)
+        problem.surveys = surveys
+        for k in np.flatnonzero(masses.max(axis=1) > 0).tolist() if len(problem.kernel.grids) > 1 else ():
             least = surveys.least[k] / (surveys.noise[k] * surveys.model_error[k]) ** 2
-            found.masses[k] = sharpened(*in_noise_units(found.curves, k), found.masses[k], least)
+            masses[k] = sharpened(*in_noise_units(first.average.curves, k), masses[k], least)
         # The masses have exactly a given total or, without one, are zero where there is no signal.
         if problem.model.total is None:
             gain = problem.null_misfit() - surveys.outside - surveys.least
             factor = has_signal(gain, surveys.noise, surveys.freedom, problem.kernel.least_signal)
         else:
-            factor = problem.curves.totals / found.masses.sum(axis=1)
-        return found._replace(masses=found.masses * factor[:, None])
+            factor = problem.curves.totals / masses.sum(axis=1)
+        return Answer(masses * factor[:, None], first, rival)
 
-    def result(self, posing: Posing, problem: Problem, answer: Average) -> Inversion:
+    def result(self, posing: Posing, problem: Problem, answer: Answer) -> Inversion:
         require_noise(problem)
-        workings = Workings(posing, problem, answer, self.seed)
+        workings = Workings(posing, problem, *answer, self.seed)
         return Inversion(
             **solution_fields(problem, answer.masses), has_signal=bool(answer.masses.any()), workings=workings
         )
@@ -59,7 +72,7 @@ class Inverting:
     def blank_maps(self, posing: Posing, count: int) -> Maps:
         return {}
 
-    def maps(self, answer: Average) -> Maps:
+    def maps(self, answer: Answer) -> Maps:
         return {}
 
 
@@ -79,14 +92,14 @@ def invert(
 ) -> Any:
     """Estimate the distribution in ``data = kernel @ distribution + noise``, with its uncertainty.
 
-    Nothing needs tuning. Smooth distributions at several length scales, and sums of one to five peaks,
-    are each fitted to the data and averaged by their Bayesian evidence. Neighbouring bins are taken to
-    be neighbours on an evenly spaced axis.
+    Nothing needs tuning. Lines, steps, sums of peaks, smooth shapes and distributions of maximum entropy are
+    each fitted to the data, and weighed by their Bayesian evidence. Neighbouring bins are taken to be
+    neighbours on an axis, unless they have names.
 
     Parameters
     ----------
     kernel
-        An (M, N) matrix, or a kernel from ``entrosieve.kernels``.
+        An (M, N) matrix or data frame, or a kernel from ``entrosieve.kernels``.
     data
         The M measurements; or many curves, (..., M), in an array, memory map, Zarr or Dask array, which
         gives a ``Batch``.
@@ -96,11 +109,12 @@ def invert(
     total
         The distribution's mass. Fitted when None.
     baseline
-        Fit a constant offset: always, never, or with "auto" where it lowers chi-square by more than 11.
+        Fit a constant offset: always, never, or with "auto" where that is the likelier reading. The intervals
+        then span both readings, unless the data tell them apart.
     rng
         The seed of the draws behind the intervals. The estimate uses none.
     families
-        The families of distributions to average, in place of the two above.
+        The families of distributions to average, in place of those above.
     mask, n_jobs, out
         For many curves: which to fit, the threads (all cores by default), and a new folder for the maps,
         which is a Zarr store if its name ends in ".zarr" and holds ``.npy`` files otherwise.
@@ -115,5 +129,5 @@ def invert(
     """
     seed = int(rng.integers(2**62)) if isinstance(rng, np.random.Generator) else rng
     method = Inverting(list(families or default_families()), seed)
-    options = {"total": total, "baseline": baseline}
+    options = {"total": total, "baseline": baseline, "sharp": True}
     return fit_curves(method, kernel, data, sigma, options, mask, n_jobs, out, copy=True)

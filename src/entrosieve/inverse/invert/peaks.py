@@ -1,6 +1,7 @@
 """The peaks of an estimate, with intervals from the posterior draws and the probability that each is real."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,12 +9,18 @@ import numpy as np
 from ...compute.arrays import Array
 from ...kernels.base import Scale
 from ...kernels.linear import mean_of
-from ...tuned import EVEN_ODDS, VALLEY
+from ...tuned import VALLEY
+from .peak_odds import Fit, probability
 
 if TYPE_CHECKING:
     import pandas as pd
 
+TOUCHING = 0.2  # of a peak's height
 LEAST_AREA = 1e-3  # of the total
+BEND, LOG_BEND = (
+    0.01,
+    0.7,
+)  # a position's error from the grid, in bins; on a log grid, for each decade of a bin
 
 
 def basins(mass: Array) -> Array:
@@ -38,60 +45,84 @@ def basins(mass: Array) -> Array:
     return np.unique(uphill, return_inverse=True)[1].reshape(mass.shape)
 
 
-def _stands_apart(draws: Array, labels: Array, peak: int, summit: float) -> float:
-    """Return the share of draws in which this basin rises above where it meets its neighbours."""
-    from scipy import ndimage
-
-    inside = labels == peak
-    border = (ndimage.binary_dilation(~inside) & inside).ravel()
-    top = draws[:, inside.ravel()].max(axis=1)
-    return float(np.mean((draws[:, border].max(axis=1, initial=0) < VALLEY * top) & (top > 0.1 * summit)))
-
-
-def _measures(masses: Array, grids: tuple[Scale, ...]) -> dict[str, Array]:
-    """Return the area, and the position and width along each side, of masses along the last axis."""
+def _measures(masses: Array, grids: tuple[Scale, ...], inside: Array, shifts: Array) -> dict[str, Array]:
+    """Return the area, and the position and width along each side, of the masses in some bins, along the last axis."""
     found = {"area": masses.sum(axis=-1)}
-    # The centre of a high power is a summit that moves smoothly between bins.
+    # The centre of a high power is a summit that moves smoothly between bins. A line's is its plain centre.
     heights = masses / masses.max(axis=-1, keepdims=True)
-    sharpened = heights ** np.clip(heights.sum(axis=-1, keepdims=True) / 2.5, 2, 12)
-    mesh = np.meshgrid(*(grid.values for grid in grids), indexing="ij")
-    for grid, values, tag in zip(grids, mesh, ("", "_2"), strict=False):
-        x = np.log10(values.ravel()) if grid.logarithmic else values.ravel()
-        mean, summit = mean_of(x, masses), mean_of(x, sharpened)
+    sharpened = heights ** np.clip(heights.sum(axis=-1, keepdims=True) ** (1 / len(grids)) / 2, 1, 12)
+    for grid, bins, tag in zip(grids, np.nonzero(inside), ("", "_2"), strict=False):
+        x = np.log10(grid.values) if grid.logarithmic else grid.values
+        step = np.ptp(x) / max(x.size - 1, 1) * grid.is_ordered
+        mean, summit = mean_of(x[bins], masses), mean_of(x[bins], sharpened)
+        # Sharing a line between two bins is right only to first order in their distance.
+        summit = summit + shifts * step * (min(step, 1) * LOG_BEND if grid.logarithmic else BEND)
         found[f"position{tag}"] = 10**summit if grid.logarithmic else summit
-        found[f"width{tag}"] = np.sqrt(np.maximum(mean_of(x * x, masses) - mean**2, 0))
+        found[f"width{tag}"] = np.sqrt(np.maximum(mean_of(x[bins] ** 2, masses) - mean**2, 0))
     return found
+
+
+def _joined(
+    estimate: Array, labels: Array, chance: Callable[[Array, int], float], on_a_line: bool
+) -> tuple[Array, Array]:
+    """Join each doubtful peak to a higher one that it touches. Return the basins and their probabilities."""
+    filled = np.bincount(labels.ravel(), estimate.ravel()) > 0
+    chances = np.array([chance(labels, peak) if has_mass else 1.0 for peak, has_mass in enumerate(filled)])
+    settled = (chances >= 0.5) | (not on_a_line)
+    while not settled.all():
+        peak = int(np.where(settled, 1, chances).argmin())
+        bins, height, settled[peak] = np.flatnonzero(labels == peak), estimate[labels == peak].max(), True
+        core = bins[estimate[bins] > TOUCHING * height]
+        near = slice(max(core[0] - 2, 0), core[-1] + 3)
+        touched = [
+            k
+            for k in np.unique(labels[near][estimate[near] > TOUCHING * height])
+            if estimate[labels == k].max() > height
+        ]
+        if touched:
+            other = min(touched[0], peak)
+            labels = labels - (labels > other)
+            chances, settled = np.delete(chances, other), np.delete(settled, other)
+            chances[other] = chance(labels, other)
+            settled[other] = chances[other] >= 0.5
+    return labels, chances
 
 
 def peak_table(
     estimate: Array,
     draws: Array,
+    detailed: Array,
     grids: tuple[Scale, ...],
     tails: tuple[float, float],
-    cost_without: Callable[[Array], float],
+    fit: Fit,
 ) -> "pd.DataFrame":
-    """Describe every peak. ``cost_without`` gives the rise in chi-square when some bins must be empty."""
+    """Describe every peak, from the draws without their fine detail and with it."""
     import pandas as pd
 
-    labels, rows = basins(estimate), []
-    for peak in range(labels.max() + 1 if estimate.any() else 0):
-        inside = (labels == peak).ravel()
-        mass = estimate.ravel() * inside
-        row = {name: float(value) for name, value in _measures(mass, grids).items()}
-        for name, values in _measures(draws * inside + 1e-12 * mass, grids).items():
+    ordered, rows, shifts = grids[0].is_ordered, [], np.random.default_rng(0).normal(size=len(draws))
+    labels = basins(estimate) if ordered else np.arange(estimate.size)
+    chance = partial(probability, fit, estimate, detailed, ordered)
+    labels, chances = _joined(estimate, labels, chance, ordered and estimate.ndim == 1)
+    for peak in np.flatnonzero(np.bincount(labels.ravel(), estimate.ravel())).tolist():
+        mass = estimate[inside := labels == peak]
+        row = {name: float(value) for name, value in _measures(mass, grids, inside, np.zeros(())).items()}
+        own = np.maximum(draws[:, inside.ravel()], 0) + 1e-12 * mass
+        for name, values in _measures(own, grids, inside, shifts).items():
             low, high = np.quantile(values, tails)
             row |= {f"{name}_low": min(low, row[name]), f"{name}_high": max(high, row[name])}
-        needed = 1 / (1 + np.exp(min((EVEN_ODDS - cost_without(inside)) / 2, 50)))
-        row |= {
-            "share": row["area"] / estimate.sum(),
-            "probability": needed * _stands_apart(draws, labels, peak, mass.max()),
-        }
-        rows.append(row)
+        row["first_bin"], row["last_bin"] = np.flatnonzero(inside)[[0, -1]]
+        rows.append(row | {"share": row["area"] / estimate.sum(), "probability": chances[peak]})
     measures = ["position", "area", "width"] + ["position_2", "width_2"] * (len(grids) > 1)
     columns = [
         *measures,
         "share",
         "probability",
         *(f"{name}_{end}" for name in measures for end in ("low", "high")),
+        *["first_bin", "last_bin"] * (len(grids) == 1),
     ]
-    return pd.DataFrame(rows, columns=columns, dtype=float).sort_values("position", ignore_index=True)
+    table = (
+        pd.DataFrame(rows, columns=columns, dtype=float)
+        .astype(dict.fromkeys(columns[-2:], int) if len(grids) == 1 else float)
+        .sort_values("position", ignore_index=True)
+    )
+    return table if ordered else table.assign(name=[grids[0].spelt(place) for place in table.position])

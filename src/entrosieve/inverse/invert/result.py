@@ -1,6 +1,6 @@
 """The result of ``invert``."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,13 +14,15 @@ from ...kernels.base import Kernel
 from ...kernels.linear import Estimate, mean_of
 from ..diagnosis import NO_SIGNAL, edge_warnings
 from ..problem.curves import Problem
+from ..problem.grid_error import alike
 from ..problem.posing import Posing
-from ..problem.survey import Survey, cost_without, survey_of
+from ..problem.survey import Survey, survey_of
+from ..regions import Span, region, side_of, spans_along
 from ..solution import Solution, log_mean
-from .averaging import Average
-from .draws import posterior_draws, ripples
+from .draws import posterior_draws
+from .peak_odds import Fit
 from .peaks import basins, peak_table
-from .scaled import in_noise_units
+from .readings import Reading
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,8 +50,11 @@ class Workings:
 
     posing: Posing
     problem: Problem
-    average: Average
+    masses: Array
+    first: Reading
+    rival: Reading | None
     seed: int
+    peak_tables: dict[float, "pd.DataFrame"] = field(default_factory=dict)  # by level
 
     @property
     def survey(self) -> Survey:
@@ -82,27 +87,30 @@ class Inversion(Solution):
 
     @cached_property
     @waiting("Drawing from the posterior")
-    def _posterior(self) -> Estimate:
-        problem, survey, found = self.workings.problem, self.workings.survey, self.workings.average
+    def _drawn(self) -> tuple[Estimate, Estimate]:
+        """The draws as the families gave them, and with their fine detail."""
+        problem, survey, first = self.workings.problem, self.workings.survey, self.workings.first
         rng, total = np.random.default_rng(self.workings.seed), problem.curves.totals[0]
-        masses = posterior_draws(found, survey.freedom, rng)
+        rival = self.workings.rival
+        found = posterior_draws([first] if rival is None else [first, rival], rng)
+        factor = np.ones(1)
         if len(self.grids) > 1 and self.has_signal:  # the draws follow the estimate as it was sharpened
-            masses *= found.masses / (masses.mean(axis=0) + 1e-12 * found.masses.max())
+            factor = self.workings.masses / (found.masses.mean(axis=0) + 1e-12 * self.workings.masses.max())
         if total > 0:
-            masses *= total / masses.sum(axis=1, keepdims=True)
-        noise = rng.normal(0, survey.noise * survey.model_error, (len(masses), problem.curves.targets.size))
-        return problem.estimate(masses, noise)
-
-    @cached_property
-    def _detailed(self) -> Array:
-        """The draws with fine detail added, which matters for single bins but not for whole peaks."""
-        draws, found = self._posterior.distribution, self.workings.average
-        if not self.has_signal:
-            return draws
-        mass = found.masses.reshape(self.distribution.shape)
-        return draws + self.total / mass.sum() * ripples(
-            in_noise_units(found.curves, 0)[0], mass, len(draws), np.random.default_rng(self.workings.seed)
+            factor = factor * total / (found.masses * factor).sum(axis=1, keepdims=True)
+        noise = rng.normal(
+            0, survey.noise * survey.model_error, (len(found.first), problem.curves.targets.size)
         )
+        plain, detailed = (problem.estimate(masses * factor, noise, found.first) for masses in found[:2])
+        return plain, detailed
+
+    @property
+    def _posterior(self) -> Estimate:
+        return self._drawn[0]
+
+    @property
+    def _detailed(self) -> Array:
+        return self._drawn[1].distribution
 
     @property
     def draws(self) -> Array:
@@ -120,12 +128,32 @@ class Inversion(Solution):
             return value
         return _around(value, np.inner(self._detailed, self._weights(values)), level)
 
-    def share(self, low: float | None = None, high: float | None = None, level: float = 0.95) -> Interval:
-        """Return the share of the mass between two positions, as (value, low, high)."""
-        inside = np.repeat(self.grids[0].between(low, high), self.distribution.size // self.grid.size)
+    def share(
+        self,
+        low: float | None = None,
+        high: float | None = None,
+        level: float = 0.95,
+        *,
+        axis: str | int | None = None,
+    ) -> Interval:
+        """Return the share of the mass between two positions, as (value, low, high).
+
+        For a map, ``axis`` is the side to cut, by its name ("T1", "T2", "D") or as 0 or 1.
+        """
+        return self.region_share(*spans_along(self.grids, axis, (low, high)), level=level)
+
+    def region_share(self, *spans: Span, level: float = 0.95) -> Interval:
+        """Return the share of a map's mass within a ``(low, high)`` on each side."""
+        inside = region(self.grids, spans).ravel()
         return _around(
             mean_of(inside, self.distribution.ravel()), mean_of(inside, self._detailed).clip(0, 1), level
         )
+
+    def marginal(self, axis: str | int, level: float = 0.95) -> Interval:
+        """Return a map's mass in each bin of one side, as (values, low, high)."""
+        others = tuple(k - len(self.grids) for k in range(len(self.grids)) if k != side_of(self.grids, axis))
+        draws = self._detailed.reshape(-1, *self.distribution.shape)
+        return _around(self.distribution.sum(axis=others), draws.sum(axis=others).clip(0), level)
 
     def _figures(self, distribution: Array, parameters: Any) -> dict[str, Array]:
         figures = {"total": distribution.sum(axis=-1)}
@@ -141,23 +169,26 @@ class Inversion(Solution):
         values = self._figures(self.distribution.ravel(), self.parameters)
         return {name: _around(value, draws[name], level) for name, value in values.items()}
 
-    @waiting("Finding the peaks")
     def peaks(self, level: float = 0.95, *, least_probability: float = 0.5) -> "pd.DataFrame":
         """Return one row a peak, in order of position.
 
         ``position`` is the peak's summit, ``area`` its mass and ``width`` its
         standard deviation (in decades on a log grid), each with ``_low`` and ``_high``. ``probability`` is
-        that the data need mass there and that it stands apart from its neighbours.
+        that the data need mass there and that it stands apart from its neighbours. A curve's peak holds the bins from
+        ``first_bin`` to ``last_bin``, and one of a named column has its ``name``.
         """
-        curves, survey = self.workings.problem.curves, self.workings.survey
-        table = peak_table(
-            self.distribution,
-            self._posterior.distribution,
-            self.grids,
-            tail_probabilities(level),
-            lambda bins: cost_without(curves.matrix, curves.targets[0], survey, bins),
-        )
+        if level not in (tables := self.workings.peak_tables):
+            tables[level] = self._peak_table(level)
+        table = tables[level]
         return table[table.probability >= least_probability].reset_index(drop=True)
+
+    @waiting("Finding the peaks")
+    def _peak_table(self, level: float) -> "pd.DataFrame":
+        curves, survey = self.workings.problem.curves, self.workings.survey
+        rows, noise = slice(survey.first, survey.last), survey.noise * survey.model_error
+        fit = Fit(curves.matrix[rows] / noise, curves.targets[0, rows] / noise, survey.distribution)
+        draws = self._posterior.distribution, self._detailed
+        return peak_table(self.distribution, *draws, self.grids, tail_probabilities(level), fit)
 
     def weighted_by(self, weighting: str) -> Array:
         """Return light scattering's distribution by "intensity", "volume" or "number", summing to 1.
@@ -193,15 +224,33 @@ class Inversion(Solution):
         )
         return select(self.kernel, self.data, posing.noise, posing.total, baseline=bool(baseline))
 
+    def _unexplained(self) -> Array:
+        """Return the standardised residuals, less what is the grid's fault."""
+        problem, residuals = self.workings.problem, self.standardised_residuals
+        if problem.grid_error is None:
+            return residuals
+        error, left = (
+            problem.grid_error[0],
+            problem.curves.targets[0] - problem.curves.matrix @ self.workings.masses[0],
+        )
+        left[: self.workings.survey.first] = 0
+        # Without noise, what the correction itself misses would show.
+        error = error + left * (left @ left < 0.1 * error @ error)
+        return residuals - self.kernel.to_data(
+            problem.compression.expand(error) * (problem.unit / problem.noise)
+        )
+
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         """What is wrong with the fit, in plain words; empty where nothing is."""
-        found = self._residual_warnings()
+        problem, found = self.workings.problem, self._residual_warnings(self._unexplained())
         if not self.has_signal:
             return (*found, "No positive distribution explains any of these data.") if found else (NO_SIGNAL,)
+        like = alike(problem.curves.matrix, self.distribution.shape)[0]
+        on_an_axis = self.grids[0].is_ordered and np.sum(like) >= like.size / 2
         return (
             *found,
-            *edge_warnings(self.distribution, self.grids),
+            *(edge_warnings(self.distribution, self.grids) if on_an_axis else ()),
             *self.kernel.warnings(self.distribution, self.parameters),
         )
 
@@ -218,14 +267,24 @@ class Inversion(Solution):
             ]
             for peak in self.peaks().to_dict("records"):
                 places = [
-                    f"{grid.name} {Interval(*(peak[f'position{tag}{end}'] for end in ('', '_low', '_high')))} {grid.unit}".rstrip()
+                    peak.get("name")
+                    or f"{grid.name} {Interval(*(peak[f'position{tag}{end}'] for end in ('', '_low', '_high')))} {grid.unit}".rstrip()
                     for grid, tag in zip(self.grids, ("", "_2"), strict=False)
                 ]
                 area = Interval(peak["area"], peak["area_low"], peak["area_high"])
                 lines.append(
                     f"peak at {', '.join(places)}: area {area}, {peak['share']:.1%}, probability {peak['probability']:.2f}"
                 )
+            lines += self._other_mass()
         return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
+
+    def _other_mass(self) -> list[str]:
+        doubtful = self.peaks(least_probability=0).query("probability < 0.5")
+        if doubtful.share.sum() < 0.005:
+            return []
+        grid, largest = self.grids[0], doubtful.nlargest(3, "share").position.sort_values()
+        places = f"{grid.name} {', '.join(map(grid.spelt, largest))} {grid.unit}".rstrip()
+        return [f"{doubtful.share.sum():.1%} of the mass is in no sure peak, mostly near {places}"]
 
     def to_frame(self) -> "pd.DataFrame":
         """Return the distribution and its 95% band, one row a bin."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...compute.arrays import Array
-from ...entropy.dual import solve_dual
+from ...entropy.dual import EXACT, solve_dual
 from ...entropy.family import SHANNON
 
 
@@ -30,6 +30,7 @@ def sharpened(matrix: Array, target: Array, mass: Array, least: float) -> Array:
             share,
             hessian,
             np.empty(0),
+            EXACT,
         )
         misfit, weight = np.sum((matrix @ share * total - target) ** 2), weight / 4
     return share * total

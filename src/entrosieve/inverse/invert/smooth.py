@@ -10,21 +10,17 @@ from ...compute.lanes import at_least, each, highest
 from ...compute.linalg import apply, combine, dot, set_scaled
 from ...compute.sources import compiled, leaf
 from ...tuned import (
-    BETWEEN_SCALES,
     COARSEST_SCALE,
     FIRST_SCALE,
     SCALE_RATIO,
     SINE_MARGIN,
-    SMOOTH_DRAWS,
     SMOOTH_HEAD_START,
-    SMOOTH_TEMPERATURE,
 )
-from .family import Family, Members, Normals
+from .family import Family, Members
 from .laplace import STEPS, Fitter, laplace, new_fitter, record
-from .scaled import ADEQUATE, Scaled
+from .normals import Normals
+from .scaled import ADEQUATE, CLEARLY_WORSE, Scaled
 from .sines import Sines, sines_on
-
-CLEARLY_WORSE = 20.0  # log evidence
 
 
 class Square(NamedTuple):
@@ -135,7 +131,7 @@ def _climb(curves: Scaled, k: int, sines: Sines, first: int, members: Members) -
 def _fit_each(curves: Scaled, sines: Sines, members: Members) -> None:
     scales, bins, is_map = len(sines.counts), sines.values.shape[1], sines.cosines[1].shape[1] > 1
     for k in paced(len(curves.targets)):
-        if curves.noise[k] > 0.0 and curves.width[k] > 0.0:
+        if curves.noise[k] > 0.0 and curves.ordered and curves.width[k] > 0.0:
             first = min(2, scales - 1) if is_map else 0
             while (
                 first < scales - 1
@@ -154,8 +150,7 @@ def _draw_first(curves: Scaled, sines: Sines, scale: int, theta: Array, normals:
 
 class Smooth(Family):
     def __init__(self) -> None:
-        self.within, self.temperature = BETWEEN_SCALES, SMOOTH_TEMPERATURE
-        self.head_start, self.least_draws = SMOOTH_HEAD_START, SMOOTH_DRAWS
+        self.head_start = SMOOTH_HEAD_START
 
     def fit(self, curves: Scaled) -> Members:
         sines = sines_on(curves.shape)

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from ...compute.arrays import Array, finite, unmasked, whole
 from ...compute.progress import waiting
 from ...compute.result import Result
-from ...kernels.base import Kernel, as_kernel
+from ...kernels.base import Kernel
+from ...kernels.plain import as_kernel
 from ...noise.gaussian import Gaussian
 from ..problem.posing import Posing
 from .a_optimal import best_rows

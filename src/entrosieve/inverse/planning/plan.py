@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from ...compute.arrays import Array, finite, positive, whole
 from ...compute.progress import waiting
 from ...compute.result import Result
-from ...kernels.base import Kernel, Scale, as_kernel
+from ...kernels.base import Kernel, Scale
 from ...kernels.linear import multiply
+from ...kernels.plain import as_kernel
 from ...noise.base import Noise, Trial, Weighting
 from ..invert.sines import sines_on
 from ..problem.posing import as_noise

@@ -13,6 +13,9 @@ from ...noise.base import Mixing
 
 PROBES = 32
 BUCKETS = 512
+LEVEL = (
+    0.09  # of a signal's mean, the least that it must vary: a decay three times as slow as its curve is long
+)
 
 
 @entry
@@ -99,6 +102,7 @@ class Compression:
             columns["baseline"] = np.ones(weights.size)
         self.names = list(columns)
         self.fixed = len(columns) - self.optional
+        self.offset_row = len(columns) - 1 if model.offset and baseline else -1
 
         rows = _separate(
             weights if model.gain is None else weights * model.gain, [len(f) for f in model.factors]
@@ -150,7 +154,10 @@ class Compression:
         self._triangle = triangle[:terms]
         rest = rotation[:, terms:].T @ core
         _, self.singular, turn = linalg.svd(
-            rest.T, full_matrices=False, check_finite=False, lapack_driver="gesvd"
+            rest.T,
+            full_matrices=False,
+            check_finite=False,
+            lapack_driver="gesvd" if len(rest) < 100 else "gesdd",
         )
         self._rotation = np.vstack([rotation[:, :terms].T, turn @ rotation[:, terms:].T])
         self.matrix = self._rotation @ core
@@ -188,6 +195,24 @@ class Compression:
     def basis(self) -> Array:
         """The basis itself, one direction a row."""
         return self.expand(np.eye(len(self.matrix)))
+
+    @cached_property
+    def level(self) -> Array:
+        """Which bins give a signal that a baseline could stand in for."""
+        if self.offset_row < 0:
+            return np.zeros(self.matrix.shape[1], bool)
+        return np.linalg.norm(self.matrix[self.offset_row + 1 :], axis=0) < LEVEL * np.abs(
+            self.matrix[self.offset_row]
+        )
+
+    @property
+    def offset_length(self) -> float:
+        """The coordinate of a baseline of 1 along its own direction."""
+        return float(abs(self._triangle[-1, -1]))
+
+    @property
+    def offset_sign(self) -> float:
+        return float(np.sign(self._triangle[-1, -1]))
 
     def coefficients(self, misfit: Array, first: Array) -> Array:
         """Return the nuisance terms that absorb the first ``first`` coordinates of each misfit."""

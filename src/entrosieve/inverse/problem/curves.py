@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -11,9 +11,9 @@ from ...kernels.base import Kernel
 from ...kernels.linear import Estimate, LinearModel
 from ...noise.base import Weighting
 from ...noise.correlated import inflation
-from ...tuned import BASELINE_GAIN
 from .compression import Compression
-from .survey import Curves, surveyed
+from .grid_error import grid_error
+from .survey import Curves, misfit_of_surveys, surveyed
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,10 @@ class Problem:
     """A stack of curves in one frame. ``unit`` is each curve's in the user's units, and ``sigma`` any noise of its own."""
 
     def __init__(
-        self, kernel: Kernel, frame: Frame, model: LinearModel, data: Array, sigma: Array | None
+        self, kernel: Kernel, frame: Frame, model: LinearModel, data: Array, sigma: Array | None, sharp: bool
     ) -> None:
         self.kernel, self.frame, self.model, self.data = kernel, frame, model, np.atleast_2d(data)
+        self.sharp, self.grid_error = sharp, cast("Array | None", None)
         self.compression = c = frame.compression
         bias = frame.weighting.bias
         target, rest, self.unit = c.project(
@@ -72,7 +73,7 @@ class Problem:
         )
         self.mass_unit = self.unit / c.scale
         known = frame.weighting.level * frame.least_spread if sigma is None else sigma
-        inflated = inflation(rest[:, kernel.order]) if np.isnan(known).all() else np.ones(len(target))
+        inflated = inflation(rest[:, kernel.order], known / self.unit, len(c.matrix))
         # Rounding far below any noise hands the solvers the same bits in any units, alone or in a stack.
         quantum = 2.0 ** np.floor(np.log2(frame.precision / 8))
         outside, levels, inflated = rounded(
@@ -84,6 +85,8 @@ class Problem:
             c.singular,
             c.fixed,
             c.count,
+            c.offset_row,
+            c.level,
             np.round(target / quantum) * quantum,
             outside,
             levels,
@@ -93,7 +96,16 @@ class Problem:
 
     @cached_property
     def surveys(self) -> Any:
-        """The first look at each curve."""
+        """The first look at each curve. If lines may be ``sharp``, the grid's error is taken out of the curves first."""
+        found = self._surveyed()
+        if self.sharp and self.kernel.grids[0].is_ordered:
+            self.grid_error = grid_error(self.curves, found, self.kernel.grid_shape)
+        if self.grid_error is None:
+            return found
+        self.curves = self.curves._replace(targets=self.curves.targets - self.grid_error)
+        return self._surveyed()
+
+    def _surveyed(self) -> Any:
         found = surveyed(self.curves)
         floor = self.frame.weighting.least_level * self.frame.least_spread / self.unit
         if (
@@ -111,10 +123,7 @@ class Problem:
 
     def misfit(self) -> Array:
         """Return the least squared residual of each curve, with the price of any baseline, in the user's units."""
-        found = self.surveys
-        return (
-            found.outside + found.least + BASELINE_GAIN * found.first * np.nan_to_num(found.noise) ** 2
-        ) * self.unit**2
+        return misfit_of_surveys(self.surveys) * self.unit**2
 
     def null_misfit(self) -> Array:
         """Return the squared residual when only the nuisance terms are fitted."""
@@ -125,14 +134,16 @@ class Problem:
         fitted = np.arange(target.shape[-1]) >= self.surveys.first[:, None]
         return (np.square(target * fitted).sum(axis=-1) + outside) * (unit / self.unit) ** 2
 
-    def estimate(self, masses: Array, noise: Array | float = 0.0) -> Estimate:
+    def estimate(self, masses: Array, noise: Array | float = 0.0, first: Array | None = None) -> Estimate:
         """Return a solver's masses in the experiment's terms, with the nuisance terms that go with them.
 
-        They have a row for each curve or, for a single curve, any number of rows.
+        They have a row for each curve or, for a single curve, any number of rows. ``first`` says for each whether it
+        has the optional baseline, if not as the survey does.
         """
         compression = self.compression
         values = compression.coefficients(
-            self.curves.targets + noise - masses @ compression.matrix.T, self.surveys.first
+            self.curves.targets + noise - masses @ compression.matrix.T,
+            self.surveys.first if first is None else first,
         )
         parameters = {name: np.full(len(masses), value) for name, value in self.model.origin.items()}
         for i, name in enumerate(compression.names):

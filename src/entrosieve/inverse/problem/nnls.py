@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...compute.arrays import Array
+from ...compute.jit import entry
 from ...compute.lanes import each, highest, where
 from ...compute.linalg import apply, combine, dot, orthogonalise, set_scaled, solve_transposed
 from ...compute.sources import compiled, leaf
@@ -90,3 +91,9 @@ def nnls(matrix: Array, target: Array, enough: float, x: Array) -> tuple[float, 
     for k in range(size):
         x[chosen[k]] = values[k]
     return dot(residual, residual), size
+
+
+@entry
+def least_squares(matrix: Array, target: Array) -> float:
+    """Return the squared residual alone."""
+    return nnls(matrix, target, 0.0, np.empty(matrix.shape[1]))[0]

@@ -33,6 +33,7 @@ class Posing:
     baseline: Baseline
     weighted: bool = True
     precision: float = PRECISION
+    sharp: bool = False  # whether the method can take lines between the bins
     _frames: dict[int, Frame] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -108,4 +109,4 @@ class Posing:
             frame = Frame.of(model, weighting, used, self.baseline, self.weighted, self.precision)
             if self.is_shared:
                 self._frames[member] = frame
-        return Problem(self.kernel, frame, model, curves, sigma)
+        return Problem(self.kernel, frame, model, curves, sigma, self.sharp)

@@ -23,11 +23,16 @@ class Curves(NamedTuple):
     singular: Array
     fixed: int
     measurements: int
+    offset_row: int  # that of a baseline, or -1
+    level: Array  # the bins whose signal is so level that a baseline takes their place
     targets: Array
     outside: Array
     levels: Array  # of the noise: NaN where it is to be estimated
     inflation: Array
     totals: Array  # NaN where they are to be fitted
+
+    def some(self, rows: Array) -> "Curves":
+        return Curves(*self[:6], *(each[rows] for each in self[6:]))
 
 
 class Survey(NamedTuple):
@@ -56,20 +61,35 @@ def _useful_rows(singular: Array, mass: float, noise: float) -> int:
 
 
 @compiled
-def _survey(
-    matrix: Array,
-    singular: Array,
-    fixed: int,
-    count: int,
-    target: Array,
-    outside: float,
-    noise: float,
-    inflation: float,
-) -> Survey:
+def emptying_rows(curves: Any, first: int) -> Array:
+    """Return the row, if any is needed, whose target of zero keeps the level bins empty beside a baseline."""
+    rows = np.empty((int(0 <= curves.offset_row < first and curves.level.any()), curves.level.size))
+    for i in range(len(rows)):
+        rows[i] = np.abs(curves.matrix[curves.offset_row]).max() * curves.level
+    return rows
+
+
+@compiled
+def _best_fit(curves: Curves, k: int, first: int, last: int, enough: float, out: Array) -> tuple[float, int]:
+    matrix = curves.matrix[first:last]
+    if 0 <= curves.offset_row < first:
+        matrix = matrix * (1.0 - curves.level)
+    return nnls(matrix, curves.targets[k, first:last], enough, out)
+
+
+@compiled
+def _survey(curves: Curves, k: int) -> Survey:
     """Fit by non-negative least squares, and estimate the noise from the residual unless it is given.
 
-    An estimate is multiplied by ``inflation``, which allows for correlation between neighbours.
+    Either is multiplied by ``inflation``, which allows for correlation between neighbours.
     """
+    matrix, singular, fixed, count = curves.matrix, curves.singular, curves.fixed, curves.measurements
+    target, outside, noise, inflation = (
+        curves.targets[k],
+        curves.outside[k],
+        curves.levels[k],
+        curves.inflation[k],
+    )
     terms = len(matrix) - singular.size
     energy = dot(target[fixed:], target[fixed:]) + outside
     floor = NOISE_FLOOR * np.sqrt(max(energy, 1e-10))
@@ -81,18 +101,19 @@ def _survey(
     beyond = outside + dot(target[last:], target[last:])
 
     first, distribution = fixed, np.empty(matrix.shape[1])
-    least, bins = nnls(matrix[fixed:last], target[fixed:last], 1e-4 * floor**2, distribution)
+    least, bins = _best_fit(curves, k, fixed, last, 1e-4 * floor**2, distribution)
     if terms > fixed:
-        variance = max(noise**2 if noise > 0 else beyond / max(count - last, 1), floor**2)
+        variance = max((inflation * noise) ** 2 if noise > 0 else beyond / max(count - last, 1), floor**2)
         if least > 0.3 * BASELINE_GAIN * variance or count - last < 8:
             other = np.empty(matrix.shape[1])
-            lesser, fewer = nnls(matrix[terms:last], target[terms:last], 1e-4 * floor**2, other)
+            lesser, fewer = _best_fit(curves, k, terms, last, 1e-4 * floor**2, other)
             freedom = count - terms - fewer
             needed = BASELINE_GAIN
             if not noise > 0:
                 variance = max(inflation**2 * (beyond + lesser) / max(freedom, 1), floor**2)
                 needed = freedom * np.expm1(BASELINE_GAIN / (freedom - 0.5)) if freedom > 1 else np.inf
-            if least - lesser > needed * variance:
+            # An offset below zero also lets more bins follow the noise.
+            if least - lesser > (needed + 2.0 * max(fewer - bins - 2, 0)) * variance:
                 first, least, bins, distribution = terms, lesser, fewer, other
 
     freedom = count - first - bins
@@ -102,7 +123,7 @@ def _survey(
         if noise <= floor and bins > 0 and spare <= 0 and singular[-1] > 1e-4 * singular[0]:
             noise = np.nan
     else:
-        freedom = 0
+        noise, freedom = inflation * noise, 0
     if not np.isnan(noise):
         noise = max(noise, floor)
         shorter = min(last, terms + max(_useful_rows(singular, mass, noise), bins))
@@ -125,16 +146,7 @@ def survey_of(stack: Any, k: int) -> Survey:
 @entry
 def _survey_each(curves: Curves, out: Any) -> None:
     for k in paced(len(curves.targets)):
-        found = _survey(
-            curves.matrix,
-            curves.singular,
-            curves.fixed,
-            curves.measurements,
-            curves.targets[k],
-            curves.outside[k],
-            curves.levels[k],
-            curves.inflation[k],
-        )
+        found = _survey(curves, k)
         out.first[k] = found.first
         out.last[k] = found.last
         out.noise[k] = found.noise
@@ -162,20 +174,29 @@ def surveyed(curves: Curves) -> Any:
     return surveys
 
 
+@entry
+def _refit_each(curves: Curves, wanted: Array, out: Any) -> None:
+    for k in paced(len(wanted)):
+        if wanted[k]:
+            enough = 1e-4 * NOISE_FLOOR**2 * dot(curves.targets[k], curves.targets[k])
+            out.least[k] = _best_fit(curves, k, out.first[k], out.last[k], enough, out.distribution[k])[0]
+
+
+def other_reading(curves: Curves, surveys: Any, wanted: Array) -> Any:
+    """Return the surveys at the same noise, with the optional baseline of the wanted curves the other way."""
+    first = np.where(wanted, 2 * curves.fixed + 1 - surveys.first, surveys.first)
+    out = surveys._replace(first=first, least=surveys.least.copy(), distribution=surveys.distribution.copy())
+    _refit_each(curves, wanted, out)
+    return out
+
+
+def misfit_of_surveys(found: Any) -> Array:
+    """Return the least squared residual of each curve, with the price of any baseline."""
+    return found.outside + found.least + BASELINE_GAIN * found.first * np.nan_to_num(found.noise) ** 2
+
+
 def has_signal(gain: ArrayLike, noise: ArrayLike, freedom: ArrayLike, needed: float) -> Array:
     """Say whether the best distribution lowers the squared residual of none by more than noise would."""
     # An estimated noise may be too low.
     allowance = np.where(np.equal(freedom, 0), 1, 1 + 8 / np.maximum(freedom, 1))
     return np.greater(gain, needed * allowance * np.square(noise))
-
-
-def cost_without(matrix: Array, target: Array, found: Survey, bins: Array) -> float:
-    """Return the rise in chi-square when ``bins`` must be empty."""
-    rows = slice(found.first, found.last)
-    rest = np.ascontiguousarray(matrix[rows][:, ~bins])
-    return (_least_squares(rest, target[rows]) - found.least) / (found.noise * found.model_error) ** 2
-
-
-@entry
-def _least_squares(matrix: Array, target: Array) -> float:
-    return nnls(matrix, target, 0.0, np.empty(matrix.shape[1]))[0]

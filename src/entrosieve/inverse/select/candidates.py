@@ -5,13 +5,23 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute.arrays import Array, constant
-from ...compute.lanes import each, highest, summed
-from ...compute.linalg import apply, dot, orthogonalise, products, remove_direction, set_scaled, squared_norms
+from ...compute.lanes import each, highest, summed, where
+from ...compute.linalg import (
+    add_scaled,
+    apply,
+    dot,
+    orthogonalise,
+    products,
+    remove_direction,
+    remove_span,
+    set_scaled,
+    squared_norms,
+)
 from ...compute.sources import compiled, leaf
 from ..problem.curves import Frame
 from .multipliers import Objective, State, jacobian, new_side_moves
 
-CHUNK = 1024
+CHUNK, PANEL = 1024, 64
 
 
 class Candidates(NamedTuple):
@@ -66,6 +76,29 @@ def best_candidate(moves: Array, residual: Array, coordinates: Array, cutoff: fl
 
 
 @compiled
+def several_candidates(
+    moves: Array, residual: Array, coordinates: Array, cutoff: float, picks: Array, gains: Array
+) -> int:
+    """Apply Theorem 1 again and again to one Jacobian. Fill in the picks and their gains, and count them."""
+    images, left = np.empty((len(coordinates), len(moves))), residual.copy()
+    squares, offers, unit = np.empty(len(images)), np.empty(len(images)), np.empty(len(moves))
+    products(coordinates, moves, images, False)
+    for count in range(picks.size):
+        squared_norms(images, squares)
+        apply(images, left, offers)
+        for i in each(offers.size):
+            offers[i] = where(squares[i] > cutoff**2, offers[i] ** 2 / (squares[i] + 1e-300), 0.0)
+        best = np.argmax(offers)
+        if not offers[best] > 0.0:
+            return count
+        picks[count], gains[count] = best, offers[best]
+        set_scaled(unit, 1.0 / np.sqrt(squares[best]), images[best])
+        add_scaled(left, -dot(unit, left), unit)
+        remove_direction(images, unit)
+    return picks.size
+
+
+@compiled
 def deflated_moves(
     objective: Objective, state: State, rows: Array, span: Array, tangents: Array, out: Array
 ) -> None:
@@ -78,14 +111,17 @@ def deflated_moves(
     norm = 1e-300
     for k in range(len(moves)):
         norm += dot(moves[k], moves[k])
-    norm, rank = np.sqrt(norm), 0
+    norm, rank, settled = np.sqrt(norm), 0, 0
     for k in range(size):
-        left = orthogonalise(basis[k], basis[:rank], unused)
+        if k and k % PANEL == 0:
+            remove_span(basis[k : k + PANEL], basis[:rank])
+            settled = rank
+        left = orthogonalise(basis[k], basis[settled:rank], unused)
         if left > 1e-13 * norm:
             set_scaled(basis[rank], 1.0 / left, basis[k])
             rank += 1
+    remove_span(moves, basis[:rank])
     for k in range(len(moves)):
-        orthogonalise(moves[k], basis[:rank], unused)
         for j in each(length):
             out[j, k] = moves[k, j] / norm
 

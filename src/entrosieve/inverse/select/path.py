@@ -6,14 +6,21 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...compute.jit import entry, paced
-from ...compute.linalg import add_scaled, dot, set_scaled, solve_transposed
+from ...compute.lanes import each, summed
+from ...compute.linalg import add_scaled, apply, dot, set_scaled, solve_transposed, sum_of
 from ...compute.sources import compiled, leaf
+from ...entropy.dual import solve_dual
 from ...entropy.family import SHANNON, SIGNED
-from ...tuned import POINT_COST, SLOW, STALLED
-from ..problem.survey import Curves, Survey, survey_of
-from .candidates import Candidates, add_row, best_candidate, deflate, deflated_moves
+from ...tuned import POINT_COST, SHARPER, SLOW, STALLED
+from ..problem.survey import Curves, Survey, emptying_rows, survey_of
+from .candidates import Candidates, add_row, best_candidate, deflate, deflated_moves, several_candidates
 from .multipliers import Objective, State, copy_state, evaluate, new_state, refit
 from .stop import DEPENDENT, EXHAUSTED, INDICES, NOISE, TOLERANCE, Rule, relative_variance
+
+EXTRA = 3  # points past the noise, for a narrow distribution
+SOFT = 1e-6  # how far a projection may miss its measurements, for each unit of their multipliers
+FIRST_STRIDE = 4
+RICH = 150  # directions of a kernel, past which each fit doubles the points
 
 
 class Paths(NamedTuple):
@@ -32,6 +39,7 @@ class Search(NamedTuple):
     objective: Objective
     outside: float  # the squared residual in the directions that are left out
     least: float  # and what no distribution can remove within the others
+    best: Array  # the non-negative masses that leave no more
     variance: float
     small: float  # a fall in the squared residual that does not matter
     cutoff: float  # a candidate's length that is rounding noise
@@ -54,6 +62,9 @@ def _new_search(
         survey.outside - dot(whole_target[survey.last : last], whole_target[survey.last : last]), 0.0
     )
     matrix, target = curves.matrix[survey.first : last], whole_target[survey.first : last]
+    emptying = emptying_rows(curves, survey.first)
+    if len(emptying):
+        matrix, target = np.vstack((matrix, emptying)), np.append(target, 0.0)
     (length, bins), strength = matrix.shape, 0.0
     for j in range(length):
         strength += dot(matrix[j], matrix[j])
@@ -76,6 +87,7 @@ def _new_search(
         objective,
         outside,
         survey.least,
+        survey.distribution,
         variance,
         small,
         cutoff,
@@ -94,22 +106,51 @@ def _move_to(search: Search, size: int, coefficients: Array, state: State) -> fl
     return evaluate(search.objective, search.rows[: size + 1], state, search.tangents[0])
 
 
-@leaf
-def _next_index(search: Search, span: Array, state: State, size: int, attainable: float) -> int:
-    """Return the best candidate, and remove its direction from the others; or -1 if none gains anything."""
-    index, gain = -1, 0.0
+@compiled
+def _project(search: Search, size: int, mass: Array, start: Array, state: State, precision: float) -> None:
+    """Move to the distribution of most entropy that gives the chosen measurements as ``mass`` does."""
+    rows, found, power = search.rows[: size + 1], start.copy(), search.objective.power
+    wanted, hessian, ridge = np.empty(size + 1), np.empty((size + 1, size + 1)), np.full(size + 1, SOFT)
+    apply(rows, mass / sum_of(mass), wanted)
+    tolerance = precision * np.sqrt(dot(wanted, wanted))
+    solve_dual(
+        rows,
+        wanted,
+        np.ones(mass.size),
+        power,
+        ridge,
+        found[: size + 1],
+        state.mass,
+        hessian,
+        np.empty(0),
+        tolerance,
+    )
+    _move_to(search, size, found, state)
+
+
+@compiled
+def _next_indices(
+    search: Search, span: Array, state: State, size: int, attainable: float, picks: Array, gains: Array
+) -> int:
+    """Fill in the best candidates, as many as there is room for, and count them."""
+    count, gain = 0, 0.0
     # Bins that are cut off have no gradient: when the rest offer little, look from the uniform state.
     for viewpoint in (state, search.uniform):
         moves = search.moves
         deflated_moves(search.objective, viewpoint, search.rows[: size + 1], span, search.tangents, moves)
+        if picks.size > 1:
+            count = several_candidates(moves, state.residual, search.coordinates, search.cutoff, picks, gains)
+            if count:
+                break
         candidate, offered = best_candidate(moves, state.residual, search.coordinates, search.cutoff)
         if offered > gain:
-            index, gain = candidate, offered
+            picks[0], gains[0], count, gain = candidate, offered, 1, offered
         if search.objective.power == SIGNED or gain > STALLED * attainable:
             break
-    if index >= 0:
-        deflate(search.coordinates, index, search.moves[0])
-    return index
+    worthwhile = 0
+    while worthwhile < count and gains[worthwhile] > POINT_COST * search.variance:
+        worthwhile += 1
+    return worthwhile if 2 * worthwhile > count else count
 
 
 @leaf
@@ -124,53 +165,128 @@ def _refit(search: Search, size: int, attainable: float, state: State, trial: St
             copy_state(state, fresh)
 
 
+@leaf
+def _is_narrow(state: State) -> bool:
+    cut = 0
+    for j in each(state.mass.size):
+        cut += summed(state.mass[j] == 0.0)
+    return 2 * cut > state.mass.size
+
+
+@compiled
+def _sharpen(search: Search, trail: Array, kept: int, reached: int, state: State) -> int:
+    """Go on from ``kept`` points while the distribution grows only a little sharper, and return the new number.
+
+    The first fit to reach the noise is the broadest that the data allow. Where most bins are cut off, the truth is
+    sharper, and the cut-off keeps a further point from running away.
+    """
+    most, before, last = SHARPER * dot(state.mass, state.mass), state.mass.copy(), min(kept + EXTRA, reached)
+    for size in range(kept + 1, last + 1):
+        _move_to(search, size, trail[size], state)
+        if dot(state.mass, state.mass) > most:  # go only part of the way
+            change = state.mass - before
+            along, square = dot(before, change), dot(change, change)
+            add_scaled(
+                before, (np.sqrt(along**2 + square * (most - dot(before, before))) - along) / square, change
+            )
+            _project(search, last, before, trail[size], state, 1e-5)
+            break
+        set_scaled(before, 1.0, state.mass)
+    return last
+
+
 @compiled
 def _walk(
     search: Search, candidates: Candidates, rule: Rule, first: int, tolerance: float, out: Paths, k: int
 ) -> None:
-    most = rule.most
-    length, bins = search.objective.matrix.shape
-    selected = out.selected[k]
-    squares = out.squares[k]
-    state = new_state(most, length, bins)
-    trial = new_state(most, length, bins)
-    fresh = new_state(most, length, bins)
+    most, (length, bins), selected, squares = (
+        rule.most,
+        search.objective.matrix.shape,
+        out.selected[k],
+        out.squares[k],
+    )
+    state, trial, fresh = (
+        new_state(most, length, bins),
+        new_state(most, length, bins),
+        new_state(most, length, bins),
+    )
     squares[0] = _move_to(search, 0, search.uniform.coefficients, state) + search.outside
     _move_to(search, 0, state.coefficients, search.uniform)
-    best, best_residual, change = state.coefficients.copy(), state.residual.copy(), np.empty(length)
-    kept, stop = 0, rule.stop
-    for size in range(most + 1):
+    trail, gains = np.zeros((most + 1, most + 1)), np.ones(most + 1)
+    trail[0], best_residual, change = state.coefficients, state.residual.copy(), np.empty(length)
+    size, kept, wanted, stop, in_strides = 0, 0, 0, rule.stop, rule.stop == NOISE and length > RICH
+    while True:
         # Gains come in pairs, so look ahead until even the best possible fit could not repay the cost.
         attainable = state.square[0] - (0.0 if search.objective.power == SIGNED else search.least)
-        cost = POINT_COST * search.variance * (size + 1 - kept)
-        if (rule.stop == NOISE and attainable + squares[kept] - squares[size] <= cost) or (
+        cost = POINT_COST * search.variance
+        is_done = attainable + squares[kept] - squares[size] <= cost * (size + 1 - kept)
+        if (rule.stop == NOISE and is_done and (size >= wanted or attainable < search.small)) or (
             rule.stop == TOLERANCE and squares[size] <= tolerance**2
         ):
             break
         if size == most:
-            stop = EXHAUSTED if rule.stop == TOLERANCE or (rule.stop == NOISE and kept == size) else stop
+            stop = (
+                EXHAUSTED
+                if rule.stop == TOLERANCE or (rule.stop == NOISE and kept == size and not is_done)
+                else stop
+            )
             break
-        index = (
-            rule.indices[size]
-            if rule.stop == INDICES
-            else _next_index(search, candidates.span, state, size, attainable)
-        )
-        if index < 0:
-            stop = NOISE if rule.stop == NOISE else EXHAUSTED
+        # A long path takes several points between fits, which would otherwise cost the fourth power of its length.
+        picks = selected[
+            size : min(size + (max(size, FIRST_STRIDE) if in_strides and size >= FIRST_STRIDE else 1), most)
+        ]
+        if rule.stop == INDICES:
+            picks[0], count = rule.indices[size], 1
+        else:
+            count = _next_indices(search, candidates.span, state, size, attainable, picks, gains)
+        added = 0
+        while added < count and add_row(
+            candidates, picks[added], search.rows, search.triangle, size + added + 1
+        ):
+            deflate(search.coordinates, picks[added], search.moves[0])
+            added += 1
+        if not added:
+            stop = (
+                DEPENDENT
+                if rule.stop == INDICES
+                else NOISE
+                if rule.stop == NOISE and (is_done or not count)
+                else EXHAUSTED
+            )
             break
-        if not add_row(candidates, index, search.rows, search.triangle, size + 1):
-            stop = DEPENDENT if rule.stop == INDICES else EXHAUSTED
-            break
-        _refit(search, size + 1, attainable, state, trial, fresh)
-        selected[size], squares[size + 1] = index, state.square[0] + search.outside
+        if in_strides and search.objective.power != SIGNED and sum_of(search.best) > 0.0:
+            _project(search, size + added, search.best, state.coefficients, state, 1e-3)
+            refit(
+                search.objective,
+                search.rows[: size + added + 1],
+                state,
+                trial,
+                search.tangents,
+                0.1 * attainable,
+            )
+        else:
+            _refit(search, size + added, attainable, state, trial, fresh)
+        fall = (squares[size] - state.square[0] - search.outside) / sum_of(gains[:added])
+        for step in range(added):
+            squares[size + step + 1] = squares[size + step] - fall * gains[step]
+        size += added
+        trail[size], squares[size] = state.coefficients, state.square[0] + search.outside
         set_scaled(change, 1.0, best_residual)
         add_scaled(change, -1.0, state.residual)
-        cost *= relative_variance(change, rule.covariance, first, size + 1 - kept)
-        if rule.stop != NOISE or squares[kept] - squares[size + 1] > cost:
-            kept = size + 1
+        cost *= (size - kept) * relative_variance(
+            change[: len(rule.covariance) - first], rule.covariance, first, size - kept
+        )
+        if rule.stop != NOISE or squares[kept] - squares[size] > cost:
+            kept, wanted = size, size + EXTRA * (not in_strides and _is_narrow(state))
             set_scaled(best_residual, 1.0, state.residual)
-            set_scaled(best, 1.0, state.coefficients)
-    _move_to(search, kept, best, state)
+    _move_to(search, kept, trail[kept], state)
+    if rule.stop == NOISE and wanted > kept:
+        further = _sharpen(search, trail, kept, size, state)
+        if state.square[0] + search.outside < squares[kept]:
+            squares[further] = state.square[0] + search.outside
+            squares[kept:further], kept = np.maximum(squares[kept:further], squares[further]), further
+        else:
+            _move_to(search, kept, trail[kept], state)
     selected[kept:], squares[kept + 1 :], out.stop[k] = -1, np.nan, stop
     set_scaled(out.masses[k], state.total[0], state.mass)
     set_scaled(out.multipliers[k, : kept + 1], 1.0, state.coefficients)

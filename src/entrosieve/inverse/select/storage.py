@@ -13,8 +13,8 @@ from ...compute.atomic import replacing
 from ...kernels.base import Scale
 from .result import Selection
 
-# Version 2 adds the array "whitened", and is written only for a selection that has it.
-FORMAT, VERSIONS = "entrosieve selection", (1, 2)
+# Version 2 adds the array "whitened", and version 3 the names of the bins. The lowest that will do is written.
+FORMAT, VERSIONS = "entrosieve selection", (1, 2, 3)
 
 
 def save(selection: Selection, path: str | os.PathLike[str], curve: bool) -> None:
@@ -24,11 +24,14 @@ def save(selection: Selection, path: str | os.PathLike[str], curve: bool) -> Non
         values["sigma"] = np.nan if np.ndim(selection.sigma) else selection.sigma
     if not (curve and selection.whitened.size):
         del values["whitened"]
-    header: dict[str, Any] = {"format": FORMAT, "version": VERSIONS["whitened" in values]}
+    header: dict[str, Any] = {
+        "format": FORMAT,
+        "version": 3 if selection.grids[0].labels else VERSIONS["whitened" in values],
+    }
     arrays: dict[str, Any] = {}
     for name, value in values.items():
         if name in ("axes", "grids"):
-            header[name] = [scale[1:] for scale in value]
+            header[name] = [scale[1 : None if scale.labels else 4] for scale in value]
             arrays |= {f"{name}{i}": scale.values for i, scale in enumerate(value)}
         else:
             (arrays if isinstance(value, np.ndarray) else header)[name] = value
@@ -52,7 +55,8 @@ def load(path: str | os.PathLike[str]) -> Selection:
             if kind == FORMAT and version in VERSIONS:
                 for name in "axes", "grids":
                     values[name] = tuple(
-                        Scale(values.pop(f"{name}{i}"), *rest) for i, rest in enumerate(values[name])
+                        Scale(values.pop(f"{name}{i}"), *rest[:3], *map(tuple, rest[3:]))
+                        for i, rest in enumerate(values[name])
                     )
                 return Selection(**values)
         except (

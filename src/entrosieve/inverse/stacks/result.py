@@ -13,6 +13,7 @@ from ...compute.progress import waiting, with_progress
 from ...compute.result import Result
 from ...compute.stores import read_part
 from ...kernels.base import Kernel
+from ..regions import region, spans_along
 from ..solution import on_same_grid
 from .job import FAILED, NO_SIGNAL, STATUSES, Job
 
@@ -88,11 +89,11 @@ class Batch(Result):
             [np.tensordot(masses[part], weights, weights.ndim) for part in slices(len(self), step)]
         )
 
-    def share(self, low: float | None = None, high: float | None = None) -> Array:
-        """Return the map of the share of the mass between two positions."""
-        inside = np.broadcast_to(
-            self.job.kernel.grids[0].between(low, high), self.job.kernel.grid_shape[::-1]
-        ).T
+    def share(
+        self, low: float | None = None, high: float | None = None, *, axis: str | int | None = None
+    ) -> Array:
+        """Return the map of the share of the mass between two positions. ``axis`` is as for one curve."""
+        inside = region(self.job.kernel.grids, spans_along(self.job.kernel.grids, axis, (low, high)))
         with np.errstate(invalid="ignore"):
             return self.expect(inside) / np.asarray(self.maps["total"])
 
