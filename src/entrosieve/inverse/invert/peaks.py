@@ -50,7 +50,7 @@ def _measures(masses: Array, grids: tuple[Scale, ...], inside: Array, shifts: Ar
     found = {"area": masses.sum(axis=-1)}
     # The centre of a high power is a summit that moves smoothly between bins. A line's is its plain centre.
     heights = masses / masses.max(axis=-1, keepdims=True)
-    sharpened = heights ** np.clip(heights.sum(axis=-1, keepdims=True) ** (1 / len(grids)) / 2, 1, 12)
+    sharpened = heights ** np.clip(heights.sum(axis=-1, keepdims=True) / 2 ** len(grids), 1, 12)
     for grid, bins, tag in zip(grids, np.nonzero(inside), ("", "_2"), strict=False):
         x = np.log10(grid.values) if grid.logarithmic else grid.values
         step = np.ptp(x) / max(x.size - 1, 1) * grid.is_ordered
