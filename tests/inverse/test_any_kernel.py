@@ -199,6 +199,7 @@ def test_named_columns_have_no_order(rng, tmp_path, run):
         turned.to_frame().set_index("component").mass[library.columns], fit.distribution, atol=1e-6
     )
     assert (fit.warnings, fit.plot().get_xticklabels()[1].get_text()) == ((), "calcite")
+    assert 0.002 < fit.interval()[1][0] < 0.03  # of quartz
     fit.selection.save(tmp_path / "mix.npz")
     assert es.load(tmp_path / "mix.npz").to_frame().component.tolist() == library.columns.tolist()
     library.to_csv(tmp_path / "library.csv", index=False)

@@ -51,4 +51,10 @@ class Lines(Family):
         return jittered(in_noise_units(curves, 0)[0], members.masses[0, member], curves.ordered, normals)
 
     def detailed(self, curves: Scaled, draws: Array, rng: np.random.Generator) -> Array:
-        return draws
+        """Let each named column that is absent hold the trace that the data could hide."""
+        if curves.ordered or not (absent := ~draws.any(axis=0)).any():
+            return draws
+        matrix = in_noise_units(curves, 0)[0]
+        basis = np.linalg.qr(matrix[:, ~absent])[0]
+        unseen = np.linalg.norm(matrix - basis @ (basis.T @ matrix), axis=0)
+        return draws + absent * rng.normal(size=draws.shape) / np.hypot(unseen, absent.size / curves.mass[0])
