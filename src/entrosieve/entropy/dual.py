@@ -1,6 +1,6 @@
 """The one solver for maximum entropy under linear constraints."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ..compute.jit import entry
 from ..compute.lanes import each, sum_of_products, summed
 from ..compute.linalg import add_scaled, apply, combine, dot, products, set_scaled
 from ..compute.newton import factor_damped, newton_step
-from ..compute.sources import leaf
+from ..compute.sources import compiled, leaf
 from .family import LOG, SHANNON, masses
 
 MAX_STEPS = 300
@@ -51,8 +51,8 @@ def _dual(
     return value
 
 
-@entry
-def solve_dual(
+@compiled
+def dual_solution(
     features: Array,
     targets: Array,
     prior: Array,
@@ -114,3 +114,9 @@ def solve_dual(
             break
         set_scaled(multipliers, 1.0, trial)
     return violation
+
+
+@entry
+def solve_dual(*arguments: Any) -> float:
+    """``dual_solution`` for Python. An entry that loops call too would never have its machine code kept."""
+    return dual_solution(*arguments)

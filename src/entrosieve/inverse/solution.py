@@ -25,6 +25,10 @@ def solution_fields(problem: Problem, masses: Array) -> dict[str, Any]:
     kernel, compression = problem.kernel, problem.compression
     distribution, parameters = problem.first_estimate(masses)
     noise, fitted = problem.noise[0] * problem.frame.spread, kernel.predict(distribution, parameters)
+    if problem.grid_error is not None and len(kernel.grids) > 1:
+        # A map's bins are so coarse that its fit has to show the lines where they lie, between them.
+        missed = compression.expand(problem.grid_error[0]) * problem.unit[0]
+        fitted = fitted + missed / np.where(compression.weights > 0, compression.weights, np.inf)
     sigma, used = noise[: kernel.shape[0]], compression.weights[: kernel.shape[0]] > 0
     curve, bias, whitened = problem.data[0].copy(), problem.frame.weighting.bias, np.empty(0)
     if compression.mixing is not None or bias is not None:

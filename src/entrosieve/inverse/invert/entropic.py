@@ -10,7 +10,7 @@ from ...compute.jit import entry, paced
 from ...compute.lanes import at_least, each, summed
 from ...compute.linalg import cholesky, dot, set_scaled
 from ...compute.sources import compiled, leaf
-from ...entropy.dual import solve_dual
+from ...entropy.dual import dual_solution
 from ...entropy.family import SHANNON, power_of
 from ...tuned import ENTROPIC_HEAD_START
 from .family import Family, Members
@@ -54,7 +54,7 @@ def _descend(curves: Scaled, k: int, power: float, members: Members) -> None:
     for rung in range(-first, RUNGS):
         weight = STEP ** (2.0 - rung - (rung < 0) * rung)
         ridge[:] = weight
-        solve_dual(
+        dual_solution(
             matrix,
             target,
             prior,

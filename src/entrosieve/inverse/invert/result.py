@@ -227,7 +227,7 @@ class Inversion(Solution):
     def _unexplained(self) -> Array:
         """Return the standardised residuals, less what is the grid's fault."""
         problem, residuals = self.workings.problem, self.standardised_residuals
-        if problem.grid_error is None:
+        if problem.grid_error is None or len(self.grids) > 1:
             return residuals
         error, left = (
             problem.grid_error[0],

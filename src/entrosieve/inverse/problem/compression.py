@@ -13,9 +13,8 @@ from ...noise.base import Mixing
 
 PROBES = 32
 BUCKETS = 512
-LEVEL = (
-    0.09  # of a signal's mean, the least that it must vary: a decay three times as slow as its curve is long
-)
+# The least that a signal must vary, over its mean: as a decay does that is three times as slow as its curve is long.
+LEVEL = 0.09
 
 
 @entry

@@ -7,7 +7,7 @@ import numpy as np
 from ...compute.arrays import Array
 from ...compute.linalg import apply, dot, set_scaled, sum_of
 from ...compute.sources import compiled, leaf
-from ...entropy.dual import solve_dual
+from ...entropy.dual import dual_solution
 from ...entropy.family import SHANNON, SIGNED
 from ...tuned import POINT_COST, SLOW, STALLED
 from ..problem.survey import Curves, Survey, emptying_rows
@@ -98,7 +98,7 @@ def project(search: Search, size: int, mass: Array, start: Array, state: State, 
     wanted, hessian, ridge = np.empty(size + 1), np.empty((size + 1, size + 1)), np.full(size + 1, SOFT)
     apply(rows, mass / sum_of(mass), wanted)
     tolerance = precision * np.sqrt(dot(wanted, wanted))
-    solve_dual(
+    dual_solution(
         rows,
         wanted,
         np.ones(mass.size),
