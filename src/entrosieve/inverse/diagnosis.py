@@ -45,12 +45,7 @@ def edge_warnings(distribution: Array, grids: tuple[Scale, ...]) -> list[str]:
         near = max(profile.size // 16, 2)
         for values, end in (profile, grid.values[0]), (profile[::-1], grid.values[-1]):
             share = values[:near].sum() / max(profile.sum(), 1e-300)
-            if (
-                grid.is_ordered
-                and profile.size > 8
-                and share > EDGE_SHARE
-                and values[0] > 0.6 * values[: 2 * near].max()
-            ):
+            if profile.size > 8 and share > EDGE_SHARE and values[0] > 0.6 * values[: 2 * near].max():
                 place = f"{grid.name} {end:.3g} {grid.unit}".rstrip()
                 warnings.append(
                     f"{share:.0%} of the mass lies at the grid's edge ({place}): more may lie beyond it."

@@ -24,13 +24,13 @@ class Average(NamedTuple):
     members: list[Members]
 
 
-def odds_of(evidence: Array, lead: Array, temperature: float) -> Array:
+def odds_of(evidence: Array, lead: Array) -> Array:
     """Return the odds of one family's members against the lead. Together they have those of their best."""
     evidence = np.fmax(evidence, NONE)
     best = evidence.max(axis=1, keepdims=True, initial=NONE)
-    shares = np.exp((evidence - best) / temperature)
+    shares = np.exp((evidence - best) / TEMPERATURE)
     return shares * (
-        np.exp(np.minimum(best - lead[:, None], 0) / temperature) / shares.sum(axis=1, keepdims=True).clip(1)
+        np.exp(np.minimum(best - lead[:, None], 0) / TEMPERATURE) / shares.sum(axis=1, keepdims=True).clip(1)
     )
 
 
@@ -49,7 +49,7 @@ def average(curves: Scaled, families: Sequence[Family]) -> Average:
     leader, is_sharp = np.argmax(leads, axis=0), np.array([family.is_sharp for family in families])
     sums, total = np.zeros(curves.spikes.shape), np.zeros(len(leader))
     for f, found in enumerate(members):
-        odds = odds_of(found.evidence, curves.lead, TEMPERATURE)
+        odds = odds_of(found.evidence, curves.lead)
         odds *= (odds > NEGLIGIBLE) & np.where(is_sharp[leader] | is_sharp[f], leader == f, True)[:, None]
         sums += np.einsum("km,kmj->kj", odds, found.masses)
         total += odds.sum(axis=1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute.arrays import Array
-from ...tuned import DOUBT, TEMPERATURE, WIDENING
+from ...tuned import DOUBT, WIDENING
 from ..problem.grid_error import alike
 from .averaging import NONE, odds_of
 from .normals import Normals
@@ -55,7 +55,7 @@ def posterior_draws(readings: list[Reading], rng: np.random.Generator) -> Draws:
     for reading, _, members in sources:
         best = np.fmax.reduce(members.evidence, axis=1, initial=NONE)
         lag = np.minimum(lead - reading.evidence + reading.average.evidence - best, 100)
-        odds.append(odds_of(members.evidence, best, TEMPERATURE)[0] * np.exp(-((lag / DOUBT) ** 2)))
+        odds.append(odds_of(members.evidence, best)[0] * np.exp(-((lag / DOUBT) ** 2)))
     count, shares = (
         DRAWS if len(readings[0].average.curves.shape) == 1 else MAP_DRAWS,
         np.concatenate(odds).cumsum(),

@@ -145,9 +145,8 @@ def _fit_sums(curves: Scaled, k: int, members: Members) -> None:
             set_peak(model, fitter.here.theta, j, bins, areas[j], positions[j], width)
         steps = SPARE_STEPS if misfit < good - len(fitter.target) else STEPS
         evidence = _fit(fitter, model, curves.least[k] + ADEQUATE, steps)
-        evidence += math.lgamma(peaks + 1.0) - PEAK_COST * (
-            peaks - 1
-        )  # any order of the peaks is the same sum
+        # Any order of the peaks is the same sum.
+        evidence += math.lgamma(peaks + 1.0) - PEAK_COST * (peaks - 1)
         misfit, worse = record(fitter, model.size, evidence, members, k, tried % KEPT), worse + 1
         if evidence > best:
             best, worse, sharpness = evidence, 0, 0.0

@@ -17,10 +17,8 @@ if TYPE_CHECKING:
 
 TOUCHING = 0.2  # of a peak's height
 LEAST_AREA = 1e-3  # of the total
-BEND, LOG_BEND = (
-    0.01,
-    0.7,
-)  # a position's error from the grid, in bins; on a log grid, for each decade of a bin
+# A position's error from the grid, in bins; on a log grid, for each decade of a bin.
+BEND, LOG_BEND = 0.01, 0.7
 
 
 def basins(mass: Array) -> Array:

@@ -72,5 +72,5 @@ class Steps(Family):
         return members
 
     def draw(self, curves: Scaled, members: Members, member: int, normals: Normals) -> Array:
-        onward = in_noise_units(curves, 0)[0][:, ::-1].cumsum(axis=1)[:, ::-1]
+        onward = _onward(in_noise_units(curves, 0)[0])
         return jittered(onward, members.parameters[0, member], True, normals).cumsum(axis=1)

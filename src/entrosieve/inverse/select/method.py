@@ -114,7 +114,7 @@ def select(
     The distribution is ``total * max(0, z + kernel[selected].T @ multipliers) ** (q / (1 - q))``, or the
     exponential at q = 1. Measurements are chosen by Theorem 1 of Rebollo-Neira and Plastino (2001), and
     their multipliers are fitted to all the data. By default as many are kept as maximise the fall in
-    chi-square less 10 for each.
+    chi-square less 10 for each, and up to three more where the cut-off empties most of the bins.
 
     Parameters
     ----------
