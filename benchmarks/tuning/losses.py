@@ -13,6 +13,7 @@ from ..batches import KERNEL, two_pools
 from ..decays import TUNING_SHAPES, decay, total_variation
 from ..impedance import CIRCUITS
 from ..instruments import FREQUENCIES, OPTICS, measured, photon_counts
+from ..phantoms import TUNED_SHAPES, brain
 from ..problems import TUNING, Problem, peers, problem
 from ..scattering import SAMPLES, errors, runs, truth_on
 from ..studies import intensities
@@ -176,7 +177,27 @@ def particle_error(cases):
     return np.mean(found)
 
 
+def myelin_score(cases):
+    """The mean log of the pooled share's error and interval score, on brains of several shapes and T2."""
+    scores = []
+    for k in range(max(cases // 16, 1)):
+        rng = np.random.default_rng(FIRST_SEED + k)
+        pools = {"myelin": rng.uniform(12, 26), "water": rng.uniform(60, 95), "texture": 0.12 * (k % 3 == 2)}
+        truth = brain(rng, (50, 100, 200, 300)[k % 4], TUNED_SHAPES[k // 3 % 4], size=40, **pools)
+        batch = es.invert(
+            es.kernels.spin_echo(truth.time), truth.image, mask=truth.mask, pool=True, cutoffs=[40]
+        )
+        share = batch.share(None, 40)
+        missed = np.abs(truth.share - truth.share.clip(share.low, share.high))
+        scores.append(
+            np.log(np.nanmean(share.high - share.low + 40 * missed + 8 * np.abs(share - truth.share)))
+        )
+    return np.exp(np.mean(scores))
+
+
 LOSSES = {
+    "voxels": myelin_score,
+    "pooling": myelin_score,
     "lifetimes": lifetime_score,
     "circuits": circuit_error,
     "particles": particle_error,

@@ -7,8 +7,8 @@ from matplotlib import pyplot
 from sklearn.datasets import load_breast_cancer
 
 import entrosieve as es
-from entrosieve.plots.curves import draw_map
 from entrosieve.plots.features import draw_importances
+from entrosieve.plots.maps import draw_map
 
 
 def save(name, *panels):

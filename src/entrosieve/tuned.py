@@ -46,6 +46,20 @@ ACCOUNT_TEMPERATURE = (
     1.5  # by which the lag of an account with other terms is divided, for its share of the draws
 )
 
+# voxels: the prior of spin echoes.
+MYELIN_T2 = 0.017  # seconds
+MYELIN_SPREAD = 0.28  # in its log
+WIDEST_POOL = 0.3  # the standard deviation of a pool's log T2
+
+FINEST_DETAIL = 7e-4  # of a curve: what is finer is not trusted to tell pools apart
+UNSEEN_SPREAD = 0.85  # of a prior, in what no curve can show: it is broader than any one tissue
+
+# pooling: what a stack's curves lend each other.
+LIKENESS = 5.0  # the excess chi-square at which a neighbour's weight falls by e
+BORROWED = 0.6  # the share of the neighbours' precision that counts, since they were chosen by the same noise
+LESSONS = 6  # rounds of expectation and maximisation
+RARE = 0.01  # the chance that is kept for curves unlike any that taught the prior
+
 # circuits: the same.
 CABLE_PRICE = 4.0
 TAIL_PRICE = 1.0

@@ -59,7 +59,14 @@ def read_curves(path: Path, options: CurveOptions, spelling: Spelling | None) ->
     columns = [name.strip() for name in options.columns.split(",")] if options.columns else None
     return cast(
         Measurement,
-        read(path, kind="curves", kernel=experiment, columns=columns, **vars(spelling or Spelling())),
+        read(
+            path,
+            kind="curves",
+            kernel=experiment,
+            columns=columns,
+            detector=options.detector,
+            **vars(spelling or Spelling()),
+        ),
     )
 
 

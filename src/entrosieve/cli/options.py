@@ -46,12 +46,16 @@ class CurveOptions:
     """The distribution's mass. Fitted by default."""
     response: Path | None = None
     """lifetime: the file of the instrument's response."""
+    detector: int | None = None
+    """lifetime: which one, where a .ptu or .sdt file holds several."""
     channel: float | None = None
     """lifetime: the width of a channel, where the axis counts channels."""
     period: float | None = None
     """lifetime: the time between pulses, in the axis' unit; 0 if their light does not overlap. Found by default."""
     shift: float | None = None
     """lifetime: how much later the decay's pulse comes than the response's. Fitted by default."""
+    t1: float | None = None
+    """spin-echo: the longitudinal relaxation time, in the axis' unit. One second by default."""
     solid: Annotated[bool | None, Parameter(negative="--no-solid")] = None
     """t2: fit a solid's Gaussian decay. By default, where the data call for it."""
     joint: Annotated[bool, Parameter(negative="")] = False
@@ -76,11 +80,13 @@ class CurveOptions:
 @dataclass
 class StackOptions:
     axis: Path | None = None
-    """A file with the axis of a .npy or Zarr stack, whose last dimension runs over it."""
+    """A file with the axis of a .npy, Zarr or NIfTI stack, whose last dimension runs over it."""
     spacing: float | None = None
     """Or the axis' even step, which is also its first value."""
     mask: Path | None = None
-    """A .npy file that is not zero for the curves to fit."""
+    """A .npy, NIfTI or TIFF file that is not zero for the curves to fit."""
+    distributions: Annotated[bool | None, Parameter(negative="--no-distributions")] = None
+    """Write every curve's distribution. By default for .npy and Zarr stacks, but not for images."""
     jobs: int | None = None
     """Threads. All cores by default."""
     scheduler: str | None = None

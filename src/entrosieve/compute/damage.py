@@ -10,6 +10,17 @@ READERS = {"anndata", "h5py", "numcodecs", "zarr"}
 
 
 @contextmanager
+def decoding(title: str) -> Iterator[None]:
+    """Give one message for whatever another library's reader raises of a damaged file."""
+    try:
+        yield
+    except (MemoryError, PermissionError):
+        raise
+    except Exception as error:
+        raise ValueError(f"this is not a whole {title} file ({' '.join(str(error).split())})") from None
+
+
+@contextmanager
 def reading_store() -> Iterator[None]:
     """Give one message for whatever a decoder raises. In a Dask graph, only the traceback tells whose error it is."""
     try:

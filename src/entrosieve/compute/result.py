@@ -1,5 +1,6 @@
 """What every result has in common."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -44,3 +45,21 @@ class Result:
 
     def __repr__(self) -> str:
         return self.summary()
+
+
+class ArrayWithDetails(np.ndarray):
+    """An array that has further attributes. Whatever is computed from it is a plain array."""
+
+    @classmethod
+    def of(cls, values: Any, **details: Any) -> Self:
+        vars(result := np.asarray(values).view(cls)).update(details)
+        return result
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return np.asarray(array)[()]
+
+    def __getitem__(self, key: Any) -> Any:
+        return np.asarray(self)[key]
+
+    def __reduce__(self) -> Any:
+        return partial(type(self).of, **vars(self)), (np.array(self),)

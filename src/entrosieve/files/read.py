@@ -15,7 +15,8 @@ from ..compute.progress import waiting
 from ..kernels.registry import is_map
 from .curves.measurement import curves_of
 from .formats import arrays, expression, impedance, nmr, optical
-from .records import Measurement, Samples
+from .images import IMAGE_READERS, is_image
+from .records import Image, Measurement, Samples
 from .request import Request, naming
 from .tables.labels import joined, oriented, read_labels, with_label
 from .tables.sheet import read_sheet, sheet_of_frame
@@ -55,8 +56,9 @@ def read(
     lazy: bool = False,
     sheet: str | None = None,
     decimal: str | None = None,
-) -> Measurement | Samples:
-    """Read an instrument's export or a lab's table, as it is.
+    detector: int | None = None,
+) -> Measurement | Image | Samples:
+    """Read an instrument's export, an image or a lab's table, as it is.
 
     Parameters
     ----------
@@ -80,6 +82,8 @@ def read(
         Return an AnnData file's matrix as a Dask array. Without it, a large one stays on disk.
     sheet, decimal
         A workbook's sheet, and the decimal mark, where the file leaves them open.
+    detector
+        Of a lifetime image that holds several, counted from 1. With ``kind="curves"``, an image gives its sum.
     """
     place = Path(path)
     if not place.exists():
@@ -92,6 +96,13 @@ def read(
         raise ValueError(
             "kind is 'curves' or 'table', features is 'rows' or 'columns', and decimal is '.' or ','"
         )
+    if is_image(place) and kind != "table":
+        with naming(place):
+            image = IMAGE_READERS[suffix(place)](place, detector)
+        if kind is None and image.data.ndim > 1:
+            return image
+        notes = image.notes + ("all pixels summed",) * (image.data.ndim > 1)
+        return Measurement(image.format, (image.curve(Request(place).name),), image.experiment, notes=notes)
     request = Request(place, kernel, columns and [str(column) for column in columns], sheet, decimal)
     binary = place.is_dir() or suffix(place) in BINARY_TABLES
     kind = kind or (

@@ -1,8 +1,11 @@
 """What the readers return."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ..compute.arrays import Array
 from ..compute.result import Result
@@ -58,6 +61,36 @@ class Measurement(Result):
     def summary(self) -> str:
         count = "1 curve" if len(self.curves) == 1 else f"{len(self.curves):,} curves, the first"
         return "; ".join([f"{self.format}: {count} of {self.curves[0].summary()}", *self.notes])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Image(Result):
+    """A curve in each pixel, along the last axis of ``data``. ``axis`` is None where the file does not give it.
+
+    ``settings`` are options of the kernel, such as the period. ``save(values, stem)`` writes a map with the
+    image's geometry, as NIfTI or TIFF, and returns its path.
+    """
+
+    format: str
+    data: Array
+    axis: Array | None
+    unit: str
+    save: Callable[[Array, Path], Path]
+    experiment: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    affine: Array | None = None  # from a voxel's indices to its place in the scanner
+    notes: tuple[str, ...] = ()
+
+    def curve(self, name: str) -> Curve:
+        """Return the sum of all pixels."""
+        total = self.data.sum(axis=tuple(range(self.data.ndim - 1)), dtype=np.result_type(self.data, float))
+        return Curve(name, self.axis, total, self.unit, settings=self.settings)
+
+    def summary(self) -> str:
+        points = Curve("", self.axis, self.data[(0,) * (self.data.ndim - 1)], self.unit).summary()
+        return "; ".join(
+            [f"{self.format}: {' x '.join(map(str, self.data.shape[:-1]))} curves of {points}", *self.notes]
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,13 +1,21 @@
 """Signs that a fit is wrong, in plain words."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array
 from ..kernels.base import Scale
 
 EDGE_SHARE = 0.03
+POOR_FIT = 4.0  # a misfit, as a normal score
 UNSUITED = "the kernel does not suit the data"
 NO_SIGNAL = "No signal: the data are consistent with noise alone."
+
+
+def normal_score(squares: Array, count: ArrayLike, freedom: ArrayLike = np.inf) -> Array:
+    """Return the normal score of a chi-square of ``count`` terms, whose noise came from so many residuals (Paulson)."""
+    root, own, theirs = np.cbrt(squares / count), np.divide(2 / 9, count), 2 / 9 / np.maximum(freedom, 1)
+    return ((1 - theirs) * root - (1 - own)) / np.sqrt(own + theirs * root**2)
 
 
 def residual_warnings(residuals: Array) -> list[str]:
@@ -38,17 +46,28 @@ def residual_warnings(residuals: Array) -> list[str]:
     return warnings
 
 
+def edge_shares(distributions: Array, sides: int) -> Array:
+    """Return the share of the mass that is piled against each end of each side of a grid, as (side, end, ...)."""
+    shares = []
+    for k in range(-sides, 0):
+        profile = distributions.sum(axis=tuple(side for side in range(-sides, 0) if side != k))
+        near, total = max(profile.shape[-1] // 16, 2), np.maximum(profile.sum(axis=-1), 1e-300)
+        shares.append(
+            [
+                values[..., :near].sum(axis=-1)
+                / total
+                * (values[..., 0] > 0.6 * values[..., : 2 * near].max(axis=-1))
+                * (profile.shape[-1] > 8)
+                for values in (profile, profile[..., ::-1])
+            ]
+        )
+    return np.array(shares)
+
+
 def edge_warnings(distribution: Array, grids: tuple[Scale, ...]) -> list[str]:
-    """Report mass that is piled against an end of the grid."""
-    warnings = []
-    for k, grid in enumerate(grids):
-        profile = np.moveaxis(distribution, k, 0).reshape(grid.values.size, -1).sum(axis=1)
-        near = max(profile.size // 16, 2)
-        for values, end in (profile, grid.values[0]), (profile[::-1], grid.values[-1]):
-            share = values[:near].sum() / max(profile.sum(), 1e-300)
-            if profile.size > 8 and share > EDGE_SHARE and values[0] > 0.6 * values[: 2 * near].max():
-                place = f"{grid.name} {end:.3g} {grid.unit}".rstrip()
-                warnings.append(
-                    f"{share:.0%} of the mass lies at the grid's edge ({place}): more may lie beyond it."
-                )
-    return warnings
+    return [
+        f"{share:.0%} of the mass lies at the grid's edge ({f'{grid.name} {end:.3g} {grid.unit}'.rstrip()}): more may lie beyond it."
+        for grid, shares in zip(grids, edge_shares(distribution, len(grids)), strict=True)
+        for share, end in zip(shares, grid.values[[0, -1]], strict=True)
+        if share > EDGE_SHARE
+    ]

@@ -1,5 +1,6 @@
 """What ``invert`` and ``select`` both do with their arguments before a solver sees them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ from ..kernels.plain import as_kernel
 from ..noise.base import Noise
 from ..noise.gaussian import Gaussian, is_symmetric
 from .problem.posing import Posing, as_noise
+from .regions import shares_between
 from .stacks.blocks import fit_stack
 from .stacks.job import Job, Method
+from .stacks.pooling import pooled
 from .stacks.storage import Destination
 
 
@@ -27,6 +30,9 @@ def fit_curves(
     out: Destination,
     *,
     copy: bool,
+    pool: bool = False,
+    cutoffs: Sequence[float] = (),
+    distributions: bool = True,
 ) -> Any:
     """Return one curve's result, or a stack's. ``options`` are those of ``Posing``."""
     kernel = as_kernel(kernel, copy=copy)
@@ -37,15 +43,21 @@ def fit_curves(
         raise ValueError("the curves in data have different lengths: fit each with its own kernel") from None
     sides = len(kernel.axes)
     if len(shape) <= sides or tuple(shape[-sides:]) != kernel.data_shape:
-        if mask is not None or out is not None:
+        if mask is not None or out is not None or pool or len(cutoffs) or not distributions:
             raise ValueError(
-                "mask and out are for many curves: to leave out measurements, give the kernel a window"
+                f"data of shape {shape} is not a stack of curves of shape {kernel.data_shape}. mask, pool, cutoffs and out are for many curves: to leave out measurements, give the kernel a window"
             )
         return Job(method, Posing(kernel, as_noise(kernel, sigma), **options)).one(data)
     data = data if hasattr(data, "dtype") else numbers(data, "data", allow_complex=True)
     each = _sigma_of_each(kernel, sigma, tuple(shape[:-sides]))
     posing = Posing(kernel, as_noise(kernel, sigma) if each is None else Gaussian(1.0), **options)
-    return fit_stack(Job(method, posing), data, mask, each, n_jobs, out)
+    if not all(layout := tuple(shape[:-sides])):
+        raise ValueError(f"data has shape {shape}, which holds no curves")
+    if mask is not None and (mask := np.nan_to_num(numbers(mask, "mask")) != 0).shape != layout:
+        raise ValueError(f"mask has shape {mask.shape}, but the curves are laid out as {layout}")
+    job = Job(method, posing, shares_between(kernel.grids, cutoffs), distributions)
+    data = np.asarray(data) if pool and index_of_rows(data) is not None else data
+    return fit_stack(pooled(job, data, mask, each) if pool else job, data, mask, each, n_jobs, out)
 
 
 def _by_name(kernel: Kernel, data: Any, sigma: Any, mask: Any) -> tuple[Any, Any, Any]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 
-from ..compute.arrays import Array
+from ..compute.arrays import Array, finite
 from ..kernels.base import Scale
 
 Span = tuple[float | None, float | None]
@@ -32,3 +33,17 @@ def region(grids: Sequence[Scale], spans: Sequence[Span]) -> Array:
     if len(spans) != len(grids):
         raise ValueError(f"give a (low, high) for each of {' and '.join(grid.name for grid in grids)}")
     return reduce(np.multiply.outer, (grid.between(*span) for grid, span in zip(grids, spans, strict=True)))
+
+
+def spans_between(cutoffs: Sequence[float]) -> dict[str, Span]:
+    """Name the ranges that cut-offs leave, from the lowest up."""
+    ends = np.unique(finite(cutoffs, "cutoffs")).tolist()
+    return {f"share_{k}": span for k, span in enumerate(pairwise([None, *ends, None] if ends else []), 1)}
+
+
+def shares_between(grids: Sequence[Scale], cutoffs: Sequence[float]) -> dict[str, Array]:
+    """Return the regions of those ranges; of a map, along its last side."""
+    return {
+        name: region(grids, spans_along(grids, len(grids) - 1, span))
+        for name, span in spans_between(cutoffs).items()
+    }

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..compute.arrays import Array, finite
 from ..compute.result import Result
 from ..kernels.base import Kernel, Scale
-from ..kernels.linear import Parameters, mean_of
+from ..kernels.linear import Estimate, Parameters, mean_of
 from ..kernels.plain import as_kernel
 from ..kernels.words import Words
 from .diagnosis import residual_warnings
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def solution_fields(problem: Problem, masses: Array) -> dict[str, Any]:
-    """Return the fields of a ``Solution`` from a solver's masses for a single curve."""
+def solution_fields(problem: Problem, estimate: Estimate) -> dict[str, Any]:
+    """Return the fields of a ``Solution`` from the estimate of a single curve."""
     kernel, compression = problem.kernel, problem.compression
-    distribution, parameters = problem.first_estimate(masses)
+    distribution, parameters = estimate
     noise, fitted = problem.noise[0] * problem.frame.spread, kernel.predict(distribution, parameters)
     if len(kernel.grids) > 1:
         # A map's bins are so coarse that its fit has to show the lines where they lie, between them.

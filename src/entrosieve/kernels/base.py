@@ -15,6 +15,7 @@ from ..noise.base import Noise, Trial
 from ..noise.gaussian import Gaussian
 from .linear import Estimate, LinearModel, Parameters, multiply
 from .nuisance import Bank, Nuisance, Offset
+from .priors import Prior
 
 BINS = 100
 SLOWEST = 20  # times the length of a decay: the slowest that its default grid holds
@@ -91,6 +92,9 @@ class Kernel(Result):
     accuracy: ClassVar[float] = 1e-4  # a smaller share of misfit is no cause for a warning
     steep_weightings: ClassVar[bool] = False  # whether they would make a peak of any trace
     least_signal: ClassVar[float] = 11.0  # the fall in chi-square that tells a signal from noise
+    most_precision: ClassVar[float] = (
+        0.0  # in photons or squared signal-to-noise: up to it, ``prior`` is used
+    )
     refinements: ClassVar[int] = 0  # how often the linear model is made again about a trial solution
 
     def __init_subclass__(cls, stacks: bool = False) -> None:
@@ -189,6 +193,23 @@ class Kernel(Result):
     ) -> tuple[Array, Estimate | None]:
         """Return real curves with any signs that a modulus took, and a fit with their noise floors."""
         return curves, None
+
+    def prior(self, rng: np.random.Generator) -> Prior:
+        """Return what the field expects of a weak curve."""
+        return Prior([], {})
+
+    @property
+    def rival(self) -> "Kernel | None":
+        """A fuller model on the same grid, for the curves that show enough ``signs_of_need`` of it."""
+        return None
+
+    def signs_of_need(self, curves: Array) -> Array:
+        """Return the standard errors by which each curve needs this kernel, and not the one whose rival it is."""
+        return np.zeros(len(curves))
+
+    def shared_by(self, curves: Array, fit: Callable[["Kernel", Array], Estimate]) -> "Kernel":
+        """Return the kernel with what a stack's curves, in rows, tell of the instrument that they have in common."""
+        return self
 
     def allows(self, parameters: Parameters) -> Array:
         """Say which values of the nuisance terms physics allows."""

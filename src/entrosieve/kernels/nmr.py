@@ -9,42 +9,19 @@ from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, positive, vector
 from .base import SLOWEST, Grid, Kernel, Quick, Scale, Window, decays, extent, log_grid, measured_axis
+from .decay import Decay, phased
 from .early_echoes import Solid, Spoilt, fastest_seen
 from .linear import Estimate, LinearModel, Parameters, term
-from .magnitudes import Floor, floors, signed_again
+from .magnitudes import Floor, signed_again
+from .multi_echo import Refocusing, stimulated
 from .nuisance import Nuisance, Offset
 from .registry import Setup, experiment
 from .units import factor_of
 
 LONG_TRAIN = 64
+SLIGHT_ZIGZAG = 0.15  # standard errors of stimulated echoes in a stack's average curve
 PROTON = 2.6752218744e8  # gyromagnetic ratio, rad / (s T)
 TESLAS_A_METRE = {"T/m": 1.0, "mT/m": 1e-3, "G/cm": 1e-2, "G/mm": 0.1, "T/cm": 100.0}
-
-
-def phased(data: Array, pattern: Array) -> Array:
-    """Rotate complex curves onto the real line, so that they correlate positively with ``pattern``."""
-    if not np.iscomplexobj(data):
-        return data
-    size = np.abs(data).max(axis=-1, keepdims=True)
-    unit = data / np.where(size > 0, size, 1) * (pattern != 0)
-    # The principal axis weighs each point by its signal, whatever its sign.
-    real = (data * np.exp(-0.5j * np.angle((unit * unit).sum(axis=-1, keepdims=True)))).real
-    return real * np.where(real @ pattern < 0, -1.0, 1.0)[..., None]
-
-
-class Decay(Kernel, stacks=True):
-    """A sum of falling exponentials, measured as real or complex echoes."""
-
-    takes_complex = True
-
-    def to_rows(self, data: Array) -> Array:
-        early = 1 / (1 + np.argsort(np.argsort(np.where(self.used, self.axis, np.inf))))
-        return phased(data, early * self.used)
-
-    def from_magnitudes(
-        self, curves: Array, quick: Callable[[Array], Quick], has_floors: bool
-    ) -> tuple[Array, Estimate | None]:
-        return curves, floors(self, curves, quick) if has_floors else None
 
 
 class EchoTrain(Decay, stacks=True):
@@ -52,6 +29,17 @@ class EchoTrain(Decay, stacks=True):
 
     def start(self, data: Array) -> Estimate | None:
         return Estimate(np.zeros(self.grid.size), {}) if self.adapts else None
+
+    @property
+    def rival(self) -> Kernel | None:
+        return next((term.kernel for term in self.nuisance if isinstance(term, Refocusing)), None)
+
+    def shared_by(self, curves: Array, fit: Callable[[Kernel, Array], Estimate]) -> Kernel:
+        if self.rival and self.rival.signs_of_need(curves).mean() > max(
+            SLIGHT_ZIGZAG, 4 / np.sqrt(len(curves))
+        ):
+            return self.rival
+        return self
 
     def watched(self) -> Array:
         return self.order[: 8 * (self.order.size >= LONG_TRAIN)]
@@ -81,7 +69,8 @@ def t2(
     """Transverse relaxation (CPMG), or any sum of decays: ``exp(-time / T2)``.
 
     Complex echoes are phased, and magnitudes get their noise ``floor``. In a train of 64 echoes or more, any of the
-    first that are ``spoilt`` are left out. T2 is in the unit of ``time``.
+    first that are ``spoilt`` are left out. A shorter train that shows stimulated echoes is inverted as by
+    ``spin_echo``. T2 is in the unit of ``time``.
 
     Parameters
     ----------
@@ -108,7 +97,19 @@ def t2(
     first = max(first / 3, extent(axis, "time")[0])
     values = log_grid(grid, first, SLOWEST * last, axis.size)
     scales = (Scale(axis, "time", unit),), (Scale(values, "T2", unit, True),)
-    terms = Offset(), Floor(), Spoilt(), *([] if solid is False else [Solid(axis, used, bool(solid))])
+    terms: tuple[Nuisance, ...] = (
+        Offset(),
+        Floor(),
+        Spoilt(),
+        *([] if solid is False else [Solid(axis, used, bool(solid))]),
+    )
+    if (
+        8 <= used.sum() <= LONG_TRAIN
+        and not solid
+        and values.size > 1
+        and (fuller := stimulated(axis, used, values, unit))
+    ):
+        terms += (Refocusing(fuller),)
     return EchoTrain("t2", (decays(axis, 1 / values),), *scales, used, nuisance=terms)
 
 

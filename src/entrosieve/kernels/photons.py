@@ -1,8 +1,9 @@
 """Fluorescence lifetimes from time-correlated photon counting."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import ClassVar, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,14 +15,18 @@ from ..noise.poisson import Poisson, are_counts
 from ..noise.shared import SharedShapes
 from ..tuned import LIFETIME_LINES
 from .base import Grid, Kernel, Scale, Window, log_grid, measured_axis
+from .dyes import pixel_prior
 from .linear import Estimate, LinearModel, Parameters, mean_of
 from .nuisance import Nuisance
 from .photon_terms import NOTICEABLE, Background, Excitation
+from .priors import Prior
 from .pulse import Pulse
 from .registry import Setup, experiment
+from .response import estimated_response
 
 TAIL_LIFETIME, TAIL_SHARE = 4.0, 0.02  # times the log mean, and of the photons
 PLAIN_SHIFT = 10.0  # in log likelihood
+ESTIMATED_RESPONSE = 0.2  # of its width: how far off it may be, for want of the tail that real ones have
 MISSING = 12.0  # counts that a stretch of empty channels must lack to be outside the converter's range
 
 
@@ -61,8 +66,12 @@ def _summit(kernel: Kernel, data: Array) -> float:
     return float(kernel.axis[kernel.order[min(first + width // 2, counts.size - 3)]])
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Lifetime(Kernel):
-    """Decays in a histogram of photons."""
+    """Decays in a histogram of photons. ``options`` are those that it was made with."""
+
+    options: dict[str, Any] = field(default_factory=dict, kw_only=True)
+    timing_doubt: float = field(default=0.0, kw_only=True)  # of a response that was estimated
 
     listed: ClassVar[tuple[str, ...]] = ("baseline",)
     least_signal = 8.0  # weights from the fit understate it
@@ -101,6 +110,37 @@ class Lifetime(Kernel):
         model, live = super().linearise(data, total, about), self._recorded(data)
         return replace(model, live=live if model.live is None else live & model.live)
 
+    def _rebuilt(self, counts: Array, **changes: Any) -> "Lifetime":
+        """Return it with other options, and without the channels that these counts show were not recorded."""
+        times = self.axis[self.used & self._recorded(counts)]
+        options: dict[str, Any] = self.options | changes | {"window": (times.min(), times.max())}
+        return replace(
+            cast(Lifetime, lifetime(self.axis, **options)), names=self.names, timing_doubt=self.timing_doubt
+        )
+
+    def for_image(self, counts: Array) -> "Lifetime":
+        """Return the kernel for the pixels of an image with this sum, from which a missing response is estimated."""
+        if self.options["response"] is not None:
+            return self._rebuilt(counts)
+        order = self.order[self._recorded(counts)[self.order]]
+        kernel = self._rebuilt(
+            counts, response=estimated_response(self.axis, counts, order, self.options["period"]), shift=0.0
+        )
+        return replace(
+            kernel, timing_doubt=ESTIMATED_RESPONSE * cast(Excitation, kernel.nuisance[-1]).pulse.width
+        )
+
+    def shared_by(self, curves: Array, fit: Callable[[Kernel, Array], Estimate]) -> Kernel:
+        counts = curves.sum(axis=0)
+        try:
+            kernel = self.for_image(counts)
+        except ValueError:  # tails alone
+            return self
+        if None not in (kernel.options["shift"], kernel.options["period"]):
+            return kernel
+        shift, period = cast(Excitation, kernel.nuisance[-1]).timing(fit(kernel, counts).parameters)
+        return kernel._rebuilt(counts, shift=shift, period=period)
+
     def weightings(self, bins: Array) -> list[dict[str, Array]]:
         return [{"amplitude": self.grid[bins]}]
 
@@ -126,6 +166,10 @@ class ConvolvedLifetime(Lifetime):
     """Decays behind a response, whose own errors are part of the noise."""
 
     listed = "baseline", "shift"
+    most_precision: ClassVar[float] = 20_000.0
+
+    def prior(self, rng: np.random.Generator) -> Prior:
+        return pixel_prior(rng, cast(Excitation, self.nuisance[-1]), self.order, self.timing_doubt)
 
     def start(self, data: Array) -> Estimate:
         timing, recorded = cast(Excitation, self.nuisance[-1]), self._recorded(data)
@@ -227,12 +271,25 @@ def lifetime(
         grid, (2 if response is None else 1 / 3) * channel, max(1.5 * span, 10 * channel), axis.size
     )
     scales = (Scale(axis, "time", unit),), (Scale(values, "lifetime", unit, True),)
+    options = {
+        "response": None,
+        "period": period,
+        "shift": shift,
+        "grid": None if grid is None else values,
+        "unit": unit,
+    }
     if response is None:
         if shift is not None:
             raise ValueError("shift is that of the response: give the response too")
         tail = _tail(axis, axis - axis[used].min(), values, period)
         return Lifetime(
-            "lifetime", (tail,), *scales, used, nuisance=(Background(), Start(period)), noise=Poisson()
+            "lifetime",
+            (tail,),
+            *scales,
+            used,
+            nuisance=(Background(), Start(period)),
+            noise=Poisson(),
+            options=options,
         )
     light = vector(aligned(response, index_of_rows(time), "response", "time"), "response")
     if light.size != axis.size:
@@ -244,4 +301,12 @@ def lifetime(
     pulse = Pulse(axis, light, values)
     terms = Background(), Excitation(pulse, shift, period)
     matrix = pulse.decays(shift or 0.0, period or 0.0)
-    return ConvolvedLifetime("lifetime", (matrix,), *scales, used, nuisance=terms, noise=Poisson())
+    return ConvolvedLifetime(
+        "lifetime",
+        (matrix,),
+        *scales,
+        used,
+        nuisance=terms,
+        noise=Poisson(),
+        options=options | {"response": light.copy()},
+    )

@@ -1,11 +1,14 @@
 """Rice's distribution: the modulus of a signal with normal noise in both of its channels."""
 
+from functools import cache
+
 import numpy as np
 
 from ..compute.arrays import Array, positive
 from .base import Noise, Trial, Weighting
 
 LEAST_SLOPE = 0.2  # of the mean against the signal, which is flat where there is none
+STEPS, FAR = 128, 16  # of a table, in each unit of the noise, and in all
 
 
 def rice_mean(signal: Array) -> tuple[Array, Array]:
@@ -17,6 +20,19 @@ def rice_mean(signal: Array) -> tuple[Array, Array]:
     return np.sqrt(np.pi / 2) * ((1 + 2 * quarter) * even + 2 * quarter * odd), np.sqrt(
         np.pi / 8
     ) * signal * (even + odd)
+
+
+@cache
+def _tables() -> tuple[Array, Array]:
+    signal = np.arange(STEPS * FAR + 1) / STEPS
+    mean = rice_mean(signal)[0]
+    return mean - signal, np.interp(signal, mean, 2 + signal**2 - mean**2)
+
+
+def rice_table(level: Array) -> tuple[Array, Array]:
+    """Look up what the modulus adds to a signal of this level, and the variance of a modulus that has it as its mean."""
+    (lift, variance), place = _tables(), (level.clip(0, FAR) * STEPS + 0.5).astype(np.intp)
+    return lift[place] * (FAR / np.maximum(level, FAR)), variance[place]
 
 
 class Magnitude(Noise):

@@ -174,22 +174,6 @@ def draw_errors(ax: Axes | None, first: int, errors: Array, least: float, names:
     return ax
 
 
-def draw_map(ax: Axes | None, values: Array, name: str) -> Axes:
-    """Draw one number for each curve: along a line, as an image, or as a volume's middle slice."""
-    ax = canvas(ax)
-    while values.ndim > 2:
-        axis = int(np.argmin(values.shape))
-        ax.set_title(f"slice {values.shape[axis] // 2} of axis {axis}", fontsize="medium")
-        values = values.take(values.shape[axis] // 2, axis)
-    if values.ndim == 1:
-        _dots(ax, np.arange(values.size), values, color=BLUE)
-        ax.set(xlabel="curve", ylabel=name)
-    else:
-        low, high = np.nanquantile(values, [0.01, 0.99]) if np.isfinite(values).any() else (0, 1)
-        ax.figure.colorbar(ax.imshow(values, vmin=low, vmax=high, interpolation="nearest"), ax=ax, label=name)
-    return ax
-
-
 def _mark(ax: Axes, x: Array, y: Array) -> None:
     if x.size:
         ax.plot(x, y, "o", markerfacecolor="none", color=RED, markersize=8, label="relevant points")

@@ -1,88 +1,172 @@
-"""The report of a stack of curves."""
+"""The report of a stack of curves, or of an image."""
 
-from collections.abc import Sequence
-from functools import partial
-from itertools import pairwise
+from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..compute.arrays import Array
-from ..compute.interrupts import held
-from ..inverse.stacks.result import Batch
-from .curves import INVERSION, SELECTION, span_in_words
+from ..files.records import Image
+from ..inverse.diagnosis import POOR_FIT
+from .curves import INVERSION, SELECTION
+from .map_set import MOST_DRAWN, Maps
 from .report import Plot, Report, Table
 
 MOST_LISTED = 10**6  # curves in the CSV table
+TYPICAL = {"low": 0.1, "middle": 0.5, "high": 0.9}  # quantiles of the main map
+UNDRAWN = "edge_share", "floor", "main_lifetime", "tail_share", "period"
+MIXTURE = (
+    "Curves were read as posterior means under a prior of local linear models, with their posterior standard errors; "
+    "any that it does not fit were inverted alone. "
+)
+POOLING = (
+    "The prior was learnt from the stack by expectation and maximisation, and each curve was averaged with the neighbours "
+    "that are like it. "
+)
+ESTIMATED = "The instrument's response was estimated from the image, as a Gaussian; a measured one (--response) is more exact."
+
+
+def _methods(maps: Maps) -> str:
+    job, grid = maps.batch.job, maps.batch.grid
+    solver = SELECTION.format(q=job.method.q) if hasattr(job.method, "q") else INVERSION
+    return (
+        f"The {job.kernel.name} kernel was used on {grid.size} bins from {grid.min():.3g} to {grid.max():.3g}. "
+        + MIXTURE * bool(job.has_prior or job.pooled)
+        + POOLING * bool(job.pooled)
+        + solver
+    )
+
+
+def _draw(kind: str, *arguments: Any, **options: Any) -> None:
+    from ..plots import maps
+
+    getattr(maps, kind)(arguments[-1], *arguments[:-1], **options)
+
+
+def _map_plots(maps: Maps, image: Image | None) -> Iterator[Plot]:
+    total = np.nan_to_num(np.asarray(maps.batch.maps["total"]))
+    errors = [f"{name}_sd" for name in maps.main]
+    others = [
+        name
+        for name in maps.values
+        if not name.endswith("_sd") and name not in UNDRAWN and not (image and name.startswith("share_"))
+    ]
+    for name in dict.fromkeys(
+        [name for pair in zip(maps.main, errors, strict=True) for name in pair] + others
+    ):
+        if name not in maps.values or (
+            name in others[1:]
+            and np.count_nonzero(np.nan_to_num(maps.values[name])) < 0.02 * np.count_nonzero(total)
+            and image
+        ):
+            continue
+        # A lifetime of a few photons is mostly noise, so it is drawn as faintly as it was seen.
+        faded = bool(
+            image and image.experiment == "lifetime" and name not in ("total", "sigma", "baseline", "misfit")
+        )
+        ends = (
+            (0, POOR_FIT)
+            if name == "misfit"
+            else (0 if "share" in name or name.endswith("_sd") else None, None)
+        )
+        values = np.where(total != 0, maps.values[name], np.nan)
+        draw = partial(
+            _draw,
+            "draw_map",
+            values,
+            maps.captions[name],
+            weights=np.abs(total),
+            faded=faded,
+            ends=ends,
+            affine=image and image.affine,
+        )
+        yield Plot(
+            name,
+            f"The map of the {maps.captions[name]}{', fading where there are few photons' * faded}.",
+            draw,
+            (6.4, 4.8) if image else (6.4, 4.0),
+        )
+        if name in maps.main:
+            counted = "photons" if faded else "curves"
+            draw = partial(
+                _draw, "draw_histogram", values, maps.captions[name], total if faded else None, counted
+            )
+            yield Plot(
+                f"{name}_histogram",
+                f"The histogram of the {maps.captions[name]}, counted in {counted}.",
+                draw,
+            )
+
+
+def _typical(values: Array, total: Array) -> dict[str, tuple[int, ...]]:
+    """Return the places of a few curves, among the brighter ones, that span a map."""
+    lit = np.isfinite(values) & (total > 0)
+    if not lit.any():
+        return {}
+    bright = np.flatnonzero(lit & (total >= 0.5 * np.average(total[lit], weights=total[lit])))
+    ranked = bright[np.argsort(values.ravel()[bright])]
+    return {
+        word: tuple(map(int, np.unravel_index(ranked[int(share * ranked.size)], values.shape)))
+        for word, share in TYPICAL.items()
+    }
+
+
+def _fit_plots(maps: Maps) -> Iterator[Plot]:
+    result = cache(maps.batch.__getitem__)
+    for name in maps.main[:1] if "selected" not in maps.batch.maps else ():
+        for word, place in _typical(maps.values[name], np.asarray(maps.batch.maps["total"])).items():
+            section = f"A typical curve: {list(place)}, with a {word} {maps.captions[name]} of {maps.values[name][place]:.3g}"
+            yield Plot(
+                f"{word}_fit",
+                "Its data and fit.",
+                partial(lambda at, ax: result(at).plot_fit(ax, marked=False), place),
+                section=section,
+            )
+            yield Plot(
+                f"{word}_distribution",
+                "Its distribution.",
+                partial(lambda at, ax: result(at).plot(ax), place),
+                section=section,
+            )
 
 
 def maps_report(
-    batch: Batch,
-    title: str,
-    sources: list[str],
-    kernel: str,
-    cutoffs: Sequence[float],
-    draft: Path | None,
-    folder: Path | None,
+    maps: Maps, title: str, sources: list[str], image: Image | None, folder: Path | None
 ) -> Report:
-    """Describe the maps, and add the shares between cut-offs to their ``draft``, which will become ``folder``."""
-    spans = list(pairwise([None, *sorted(cutoffs), None] if cutoffs else []))
-    shares = {f"share_{k}": batch.share(*span) for k, span in enumerate(spans, 1)}
-    if draft:
-        for name, values in shares.items():
-            _save(draft / (name if draft.suffix == ".zarr" else f"{name}.npy"), values)
-    maps = {
-        name: values for name, values in (batch.scalar_maps() | shares).items() if np.nan_to_num(values).any()
-    }
-    captions = {name: batch.words.heading(name) for name in maps}
-    captions |= {name: f"share {span_in_words(*span)}" for name, span in zip(shares, spans, strict=True)}
-    figures = pd.DataFrame(
-        [[name, *np.nanquantile(values, [0.5, 0.05, 0.95])] for name, values in maps.items()],
-        columns=["map", "median", "5%", "95%"],
-    )
-    lines = str(batch).split("\n") + [
-        f"{captions[name]} ({name}): median {np.nanmedian(values):.3g}" for name, values in shares.items()
-    ]
-    listed = int(np.prod(batch.shape)) <= MOST_LISTED
+    """Describe the maps, which are in ``folder``."""
+    batch, figures, warnings = maps.batch, maps.quantiles(), list(maps.batch.warnings)
+    lines = [line for line in str(batch).split("\n") if not line.startswith("Warning")]
+    for name in batch.job.regions:
+        lines = [
+            line.replace(f"{name.replace('_', ' ')}:", f"{maps.captions[name]} ({name}):") for line in lines
+        ]
+    listed = not image and int(np.prod(batch.shape)) <= MOST_LISTED
     lines += [f"Over {MOST_LISTED:,} curves are not listed in a table: the maps hold the same."] * (
-        not listed
+        not listed and not image
     )
-    method = SELECTION.format(q=batch.job.method.q) if hasattr(batch.job.method, "q") else INVERSION
+    lines += [ESTIMATED] * bool(getattr(batch.job.kernel, "timing_doubt", 0))
+    lines += [
+        f"{maps.without_errors:,} curves have no standard errors, since over {MOST_DRAWN:,} take long to draw: --pool gives them."
+    ] * bool(maps.without_errors)
+    where = f"The maps are in {folder}" if folder else "To keep the maps, add --out FOLDER."
     return Report(
         title,
         lines,
         sources,
-        "\n".join([*lines, f"The maps are in {folder}" if folder else "To keep the maps, add --out FOLDER."]),
+        "\n".join([*lines, *(f"Warning: {warning}" for warning in warnings), where]),
         lambda: {
             "shape": batch.shape,
             "status": batch.counts(),
             "maps": figures.to_dict("records"),
             "folder": folder,
             "grid": batch.grid,
+            "warnings": warnings,
         },
-        f"The {kernel} kernel was used on {batch.grid.size} bins from {batch.grid.min():.3g} to {batch.grid.max():.3g}. {method}",
+        _methods(maps),
         ("measurements",),
+        warnings,
         tables=[Table("summary", lambda: figures, "Maps")] + [Table("curves", batch.to_frame)] * listed,
-        plots=[
-            Plot(name, f"The map of the {captions[name]}.", partial(_draw, values, captions[name]))
-            for name, values in maps.items()
-        ],
+        plots=[*_map_plots(maps, image), *_fit_plots(maps)] if folder else [],
     )
-
-
-def _save(path: Path, values: Array) -> None:
-    if path.suffix == ".npy":
-        np.save(path, values)
-    else:
-        import zarr
-
-        with held():  # Zarr's own thread would write on into a folder that was being removed
-            zarr.save_array(str(path), values)
-
-
-def _draw(values: Array, caption: str, ax: Any) -> None:
-    from ..plots.curves import draw_map
-
-    draw_map(ax, values, caption)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from .family import Family
 from .gaussians import Gaussians
 from .judging import JUDGES, judge
 from .lines import Lines
+from .posterior import posterior
 from .readings import Reading, better_of, read, rival_of
 from .result import Inversion, Workings
 from .scaled import in_noise_units
@@ -45,6 +47,7 @@ class Answer(NamedTuple):
 class Inverting:
     families: Sequence[Family]
     seed: int
+    takes_shortcuts: bool = True
 
     def solve(self, problem: Problem) -> Answer:
         """Return the masses of each curve's likelier reading, and leave its survey in the problem."""
@@ -71,9 +74,15 @@ class Inverting:
 
     def result(self, posing: Posing, problem: Problem, answer: Answer) -> Inversion:
         require_noise(problem)
-        workings = Workings(posing, problem, *answer, self.seed)
+        readings = [answer.first] if answer.rival is None else [answer.first, answer.rival]
+        sharpened = answer.masses if len(problem.kernel.grids) > 1 and answer.masses.any() else None
+        workings = Workings(
+            posing, problem, partial(posterior, problem, readings, sharpened, self.seed), answer.first
+        )
         return Inversion(
-            **solution_fields(problem, answer.masses), has_signal=bool(answer.masses.any()), workings=workings
+            **solution_fields(problem, problem.first_estimate(answer.masses)),
+            has_signal=bool(answer.masses.any()),
+            workings=workings,
         )
 
     def blank_maps(self, posing: Posing, count: int) -> Maps:
@@ -93,6 +102,9 @@ def invert(
     *,
     rng: int | np.random.Generator = 0,
     families: Sequence[Family] | None = None,
+    pool: bool = False,
+    cutoffs: Sequence[float] = (),
+    distributions: bool = True,
     mask: ArrayLike | None = None,
     n_jobs: int | None = None,
     out: Destination = None,
@@ -122,6 +134,12 @@ def invert(
         The seed of the draws behind the intervals. The estimate uses none.
     families
         The families of distributions to average, in place of those above.
+    pool
+        For many curves: learn their prior, their noise and their instrument from the stack itself, and let each
+        borrow from the neighbours that are like it. A curve unlike the rest keeps its own answer.
+    cutoffs, distributions
+        For many curves: map the shares between these positions as ``share_1``, ``share_2`` and so on; and whether
+        to keep each curve's distribution, which is most of the memory.
     mask, n_jobs, out
         For many curves: which to fit, the threads (all cores by default), and a new folder for the maps,
         which is a Zarr store if its name ends in ".zarr" and holds ``.npy`` files otherwise.
@@ -135,6 +153,19 @@ def invert(
     [3.0, 1.0]
     """
     seed = int(rng.integers(2**62)) if isinstance(rng, np.random.Generator) else rng
-    method = Inverting(list(families or default_families()), seed)
+    method = Inverting(list(families or default_families()), seed, not families)
     options = {"total": total, "baseline": baseline, "sharp": True, "judge": judge}
-    return fit_curves(method, kernel, data, sigma, options, mask, n_jobs, out, copy=True)
+    return fit_curves(
+        method,
+        kernel,
+        data,
+        sigma,
+        options,
+        mask,
+        n_jobs,
+        out,
+        copy=True,
+        pool=pool,
+        cutoffs=cutoffs,
+        distributions=distributions,
+    )

@@ -1,6 +1,6 @@
 """The result of ``invert``."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,16 +14,17 @@ from ...compute.result import read_only
 from ...kernels.base import Kernel
 from ...kernels.linear import Estimate, mean_of
 from ..diagnosis import NO_SIGNAL, edge_warnings, residual_warnings
+from ..figures import figures_of
 from ..problem.curves import Problem
 from ..problem.grid_error import alike
 from ..problem.posing import Posing
 from ..problem.survey import Survey, survey_of
 from ..regions import Span, region, side_of, spans_along
-from ..solution import Solution, log_mean
+from ..solution import Solution
 from .interval import Interval, around
 from .peak_odds import Fit
 from .peaks import peak_table
-from .posterior import Posterior, posterior
+from .posterior import Posterior
 from .readings import Reading
 from .summary import summary_of
 from .weighting import Weighted, names_of, weighted
@@ -41,10 +42,9 @@ class Workings:
 
     posing: Posing
     problem: Problem
-    masses: Array
-    first: Reading
-    rival: Reading | None
-    seed: int
+    draw: Callable[[], Posterior]
+    first: Reading | None = None  # what the families found, unless a mixture read the curve
+    borrowed: float = 1.0  # the precision with the curve's neighbours, over its own
     peak_tables: dict[float, "pd.DataFrame"] = field(default_factory=dict)  # by level
 
     @property
@@ -72,10 +72,7 @@ class Inversion(Solution):
     @cached_property
     @waiting("Drawing from the posterior")
     def _drawn(self) -> Posterior:
-        workings = self.workings
-        readings = [workings.first] if workings.rival is None else [workings.first, workings.rival]
-        sharpened = workings.masses if len(self.grids) > 1 and self.has_signal else None
-        return posterior(workings.problem, readings, sharpened, workings.seed)
+        return self.workings.draw()
 
     @property
     def _detailed(self) -> Array:
@@ -133,19 +130,22 @@ class Inversion(Solution):
         draws = self._detailed.reshape(-1, *self.distribution.shape)
         return around(self.distribution.sum(axis=others), draws.sum(axis=others).clip(0), level)
 
-    def _figures(self, distribution: Array, parameters: Any) -> dict[str, Array]:
-        figures = {"total": distribution.sum(axis=-1)}
-        mesh = np.meshgrid(*(grid.values for grid in self.grids), indexing="ij")
-        for grid, values, name in zip(self.grids, mesh, ("log_mean", "log_mean_2"), strict=False):
-            if grid.logarithmic:
-                figures[name] = log_mean(distribution, values.ravel())
-        return figures | self.kernel.derived(distribution, parameters)
-
     def statistics(self, level: float = 0.95) -> dict[str, Interval]:
         """Return the total, the log mean and the experiment's own figures, each as (value, low, high)."""
-        draws = self._figures(*self._drawn.plain)
-        values = self._figures(self.distribution.ravel(), self.parameters)
+        draws = figures_of(self.kernel, self._drawn.plain)
+        values = figures_of(self.kernel, Estimate(self.distribution.ravel(), self.parameters))
         return {name: around(value, draws[name], level) for name, value in values.items()}
+
+    def errors(self, regions: Mapping[str, Array]) -> dict[str, float]:
+        """Return the root mean square error of each statistic, and of the share of each region."""
+        values = figures_of(self.kernel, Estimate(self.distribution.ravel(), self.parameters), regions)
+        draws = figures_of(self.kernel, self._drawn.plain) | {
+            name: mean_of(inside.ravel(), self._detailed) for name, inside in regions.items()
+        }
+        return {
+            name: float(np.sqrt(np.square(np.nan_to_num(draws.get(name, value) - value)).mean()))
+            for name, value in values.items()
+        }
 
     def peaks(self, level: float = 0.95, *, least_probability: float = 0.5) -> "pd.DataFrame":
         """Return one row a peak, in order of position.
@@ -166,6 +166,12 @@ class Inversion(Solution):
         curves, survey = self.workings.problem.curves, self.workings.survey
         rows, noise = slice(survey.first, survey.last), survey.noise * survey.model_error
         fit = Fit(curves.matrix[rows] / noise, curves.targets[0, rows] / noise, survey.distribution)
+        if self.workings.borrowed > 1:  # its own data no longer limit what it shows
+            masses, matrix = (
+                np.abs(self.distribution.ravel()) / self.workings.problem.mass_unit[0],
+                fit.matrix * np.sqrt(self.workings.borrowed),
+            )
+            fit = Fit(matrix, matrix @ masses, masses)
         draws = self._drawn.plain.distribution, self._detailed
         signs = np.broadcast_to(self.workings.problem.signs, self.distribution.size)
         return peak_table(
@@ -289,6 +295,6 @@ class Inversion(Solution):
         marks = [(cutoff, self.share(None, cutoff, axis=len(self.grids) - 1).value) for cutoff in cutoffs]
         return draw_cumulative(ax, self.grids[-1], *self.cumulative(), marks)
 
-    def plot_fit(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the data, the fit and the relevant points; for impedance, as a Nyquist plot."""
-        return self._plot_fit(ax, self.selection.selected)
+    def plot_fit(self, ax: "Axes | None" = None, *, marked: bool = True) -> "Axes":
+        """Draw the data and the fit, with the relevant points ``marked``; for impedance, as a Nyquist plot."""
+        return self._plot_fit(ax, self.selection.selected if marked else np.empty(0, int))

@@ -1,10 +1,11 @@
 """A distribution by another measure of amount, such as volume, as far as the data support it."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...compute.arrays import Array
+from ...compute.result import ArrayWithDetails
 from ...kernels.base import Kernel
 from ...kernels.linear import mean_of
 from .interval import around
@@ -18,7 +19,7 @@ FOOT = 0.03  # of a peak's height, below which its bins do not
 AGREED = 0.1  # the most by which guesses at the sample may move a peak's share and its position together
 
 
-class Weighted(np.ndarray):
+class Weighted(ArrayWithDetails):
     """Each bin's share, as an array.
 
     Attributes
@@ -35,24 +36,6 @@ class Weighted(np.ndarray):
     high: Array
     peaks: "pd.DataFrame"
     left_out: float
-
-    @classmethod
-    def of(cls, shares: Array, **details: Any) -> Self:
-        vars(result := shares.view(cls)).update(details)
-        return result
-
-    def __array_wrap__(self, array: Array, context: Any = None, return_scalar: bool = False) -> Any:
-        return np.asarray(array)[()]
-
-    def __getitem__(self, key: Any) -> Any:
-        return np.asarray(self)[key]
-
-    def __reduce__(self) -> Any:
-        return _restored, (np.array(self), vars(self))
-
-
-def _restored(shares: Array, details: dict[str, Any]) -> Weighted:
-    return Weighted.of(shares, **details)
 
 
 def names_of(kernel: Kernel) -> list[str]:

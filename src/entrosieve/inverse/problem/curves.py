@@ -160,6 +160,16 @@ class Problem:
         """Return the least squared residual of each curve, with the price of any baseline, in the user's units."""
         return misfit_of_surveys(self.surveys) * self.unit**2
 
+    def excess(self, masses: Array) -> tuple[Array, Array]:
+        """Return the chi-square of each curve's masses in the rows that a distribution can reach, and their number."""
+        found, rows = self.surveys, np.arange(self.curves.targets.shape[1])
+        fitted = (rows >= found.first[:, None]) & (rows < found.last[:, None])
+        squares = np.square((self.curves.targets - masses @ self.curves.matrix.T) * fitted).sum(axis=1)
+        given = found.freedom == 0  # then the other rows are a test as well
+        return (squares + given * found.outside) / found.noise**2, np.where(
+            given, self.compression.count - found.first, fitted.sum(axis=1)
+        ).clip(1)
+
     def null_misfit(self) -> Array:
         """Return the squared residual when only the nuisance terms are fitted."""
         target, outside, unit = self.curves.targets, self.curves.outside, self.unit

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
 from ...compute.arrays import Array, positive
 from ...kernels.base import Kernel, Quick
 from ...kernels.linear import Estimate
+from ...kernels.nuisance import without
 from ...noise.base import Noise, Weighting
 from ...noise.gaussian import Gaussian
 from .accounts import Accounting, Judge
@@ -74,6 +75,39 @@ class Posing:
                 yield from self._shared(member, rows, curves, sigma, about)
             else:
                 yield rows, self._refined(member, curves)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the user has said no more than the level of normal noise, so that the kernel's prior applies."""
+        noise, own = self.noise, self.kernel.noise
+        is_level = type(noise) is type(own) is Gaussian and (noise.sigma is None or noise.sigma.size == 1)
+        return self.total is None and self.baseline == "auto" and (noise is own or is_level)
+
+    def known_noise(self, count: int) -> Array | None:
+        """Return the least standard deviation that was given, once for each curve."""
+        if not isinstance(self.noise, Gaussian) or self.noise.sigma is None:
+            return None
+        weighting = self.noise.weighting(self.kernel.trial(np.zeros(self.kernel.used.size), None))
+        return np.full(count, cast(Array, weighting.spread)[self.kernel.used].min())
+
+    def signed_rows(self, data: Array) -> Array:
+        """Return a stack as the rows of the linear model."""
+        if not len(data):
+            return np.empty((0, self.kernel.used.size))
+        if not self.kernel.takes_stacks and type(self.kernel).to_rows is not Kernel.to_rows:
+            return np.array([self.kernel.to_rows(curve) for curve in data])
+        curves = self.kernel.to_rows(data)
+        return curves if np.iscomplexobj(data) else self.kernel.from_magnitudes(curves, self._quick, False)[0]
+
+    def about(self, data: Array, sigma: Array | None, estimate: Estimate) -> Problem:
+        """Pose one curve about an estimate that was found in another way."""
+        gaps = [
+            sum(abs(value - estimate.parameters.get(name, value)) for name, value in chosen.items())
+            for _, chosen in self._members
+        ]
+        own = {name for _, chosen in self._members for name in chosen}
+        about = Estimate(estimate.distribution, without(estimate.parameters, *own))
+        return self._posed(int(np.argmin(gaps)), self.signed_rows(data[None])[0], sigma, about, alone=True)
 
     @cached_property
     def _white(self) -> "Posing":

@@ -46,6 +46,8 @@ class Selecting:
             )
         return frame.derived["select"]
 
+    takes_shortcuts, seed = False, 0
+
     def solve(self, problem: Problem) -> Paths:
         candidates, rule = self._prepared(problem)
         tolerances = (self.tolerance or 0.0) / _norm_unit(problem)
@@ -63,7 +65,7 @@ class Selecting:
             require_noise(problem, ", or choose the stop with size or tolerance")
         kept = np.count_nonzero(answer.selected >= 0)
         return Selection(
-            **solution_fields(problem, answer.masses),
+            **solution_fields(problem, problem.first_estimate(answer.masses)),
             selected=answer.selected[0, :kept],
             multipliers=answer.multipliers[0, 1 : kept + 1],
             z=float(answer.multipliers[0, 0]),
@@ -106,6 +108,7 @@ def select(
     indices: ArrayLike | None = None,
     *,
     baseline: Baseline | None = None,
+    distributions: bool = True,
     mask: ArrayLike | None = None,
     n_jobs: int | None = None,
     out: Destination = None,
@@ -145,7 +148,7 @@ def select(
     baseline
         Fit a constant offset: always, never, or with "auto" where the data call for it. By default never,
         but "auto" for the background of photon counts.
-    mask, n_jobs, out
+    distributions, mask, n_jobs, out
         For many curves: which to fit, the threads (all cores by default), and a new folder for the maps,
         which is a Zarr store if its name ends in ".zarr" and holds ``.npy`` files otherwise.
 
@@ -170,4 +173,6 @@ def select(
         "judge": judge,
     }
     method = Selecting(q, signed, size, tolerance, indices)
-    return fit_curves(method, kernel, data, sigma, options, mask, n_jobs, out, copy=False)
+    return fit_curves(
+        method, kernel, data, sigma, options, mask, n_jobs, out, copy=False, distributions=distributions
+    )

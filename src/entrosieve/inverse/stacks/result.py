@@ -1,22 +1,26 @@
 """The result of ``invert`` or ``select`` on many curves."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...compute.arrays import Array, finite
+from ...compute.arrays import Array, finite, tail_probabilities
 from ...compute.blocks import slices
 from ...compute.progress import waiting, with_progress
 from ...compute.result import Result
 from ...compute.stores import read_part
 from ...kernels.base import Kernel
 from ...kernels.words import Words
+from ..diagnosis import EDGE_SHARE, POOR_FIT
 from ..regions import region, spans_along
 from ..solution import on_same_grid
-from .job import FAILED, NO_SIGNAL, STATUSES, Job
+from .boxes import cut, widened
+from .job import FAILED, FITTED, MASKED, NO_SIGNAL, STATUSES, Job
+from .uncertain_map import UncertainMap
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +40,10 @@ class Batch(Result):
     ----------
     distribution, total, log_mean, sigma
         As for one curve; ``sigma`` is the median over its measurements. Nuisance terms, such as
-        ``baseline``, are maps too, and ``maps`` has them all by name.
+        ``baseline``, are maps too, as are the ``statistics``, and ``maps`` has them all by name.
+    misfit, edge_share
+        The excess of chi-square, in standard deviations: over 4 is a poor fit. And the share of the mass that is
+        piled against an end of the grid.
     selected, multipliers
         Of ``select``, padded with -1 and NaN.
     """
@@ -45,6 +52,7 @@ class Batch(Result):
     job: Job
     stack: Any
     noise: Array | None
+    refit: Callable[[Job, Any, Array, Array | None], "Batch"]
 
     def __getattr__(self, name: str) -> Any:
         if name in vars(self).get("maps", ()):
@@ -79,12 +87,76 @@ class Batch(Result):
             )
         if NO_SIGNAL < (code := int(self.maps["status"][place])) < FAILED:  # a failure gives its own error
             raise ValueError(f"curve {index} has no result: it is marked {STATUSES[code]!r}")
-        return self.job.one(read_part(self.stack, place), None if self.noise is None else self.noise[place])
+        if not self.job.pooled:
+            return self.job.one(read_part(self.stack, place), cut(self.noise, place))
+        own = tuple(slice(i % size, i % size + 1) for i, size in zip(place, self.shape, strict=True))
+        box, core = widened(own, self.job.halo(len(place)), self.shape)
+        mask, centre = np.asarray(self.maps["status"][box]) != MASKED, tuple(side.start for side in core)
+        return self.job.one_among(read_part(self.stack, box), mask, cut(self.noise, box), centre)
+
+    def _masses(self) -> Any:
+        if "distribution" not in self.maps:
+            raise ValueError("this batch did not keep its distributions: fit it with distributions=True")
+        return self.maps["distribution"]
+
+    def known_errors(self) -> dict[str, Array]:
+        """Return the standard errors that came with the fit, and NaN for the others."""
+        return {
+            name: np.array(self.maps.get(f"{name}_sd", np.full(self.shape, np.nan)))
+            for name in self.job.figure_names
+        }
+
+    def lacks_errors(self) -> Array:
+        """Say which curves' errors have to be drawn one by one."""
+        return (np.asarray(self.maps["status"]) == FITTED) & np.isnan(self.maps.get("total_sd", np.nan))
+
+    @cached_property
+    def _errors(self) -> dict[str, Array]:
+        if "selected" in self.maps:
+            raise ValueError("a selection has no uncertainty: use invert")
+        errors, places = self.known_errors(), list(map(tuple, np.argwhere(self.lacks_errors()).tolist()))
+        for place in with_progress(places, len(places), "Errors"):
+            for name, error in self[place].errors(self.job.regions).items():
+                if name in errors:
+                    errors[name][place] = error
+        return errors
+
+    def _error(self, name: str) -> Array:
+        return self._errors[name]
+
+    def _uncertain(self, name: str, values: Array, errors: Callable[[], Array], level: float) -> UncertainMap:
+        tail_probabilities(level)
+        return UncertainMap.of(
+            values, errors=errors, level=level, limits=(0, 1 if "share" in name else np.inf)
+        )
+
+    def statistics(self, level: float = 0.95) -> dict[str, UncertainMap]:
+        """Return the map of each of a single fit's ``statistics``, and of each share between the ``cutoffs``.
+
+        Each is an array that also has ``sd``, ``low`` and ``high``.
+        """
+        unused = [
+            name
+            for name in ("solid", "solid_share")
+            if name in self.maps and not np.nan_to_num(self.maps["solid"]).any()
+        ]
+        return {
+            name: self._uncertain(name, self.maps[name], partial(self._error, name), level)
+            for name in self.job.figure_names
+            if name not in unused
+        }
+
+    def _again(self, inside: Array) -> "Batch":
+        job = replace(self.job.with_regions({"share": inside}), keeps_distributions=False)
+        return self.refit(job, self.stack, np.asarray(self.maps["status"]) != MASKED, self.noise)
+
+    def _share_error(self, inside: Array) -> Array:
+        return self._again(inside)._error("share")
 
     @waiting("Summing")
     def expect(self, values: ArrayLike) -> Array:
         """Return the map of ``sum(values * distribution)``."""
-        weights, masses = finite(values, "values"), self.maps["distribution"]
+        weights, masses = finite(values, "values"), self._masses()
         if weights.shape != self.job.kernel.grid_shape:
             raise ValueError(
                 f"values has shape {weights.shape}: give one for each bin, {self.job.kernel.grid_shape}"
@@ -95,20 +167,35 @@ class Batch(Result):
         )
 
     def share(
-        self, low: float | None = None, high: float | None = None, *, axis: str | int | None = None
-    ) -> Array:
+        self,
+        low: float | None = None,
+        high: float | None = None,
+        level: float = 0.95,
+        *,
+        axis: str | int | None = None,
+    ) -> UncertainMap:
         """Return the map of the share of the mass between two positions. ``axis`` is as for one curve."""
         inside = region(self.job.kernel.grids, spans_along(self.job.kernel.grids, axis, (low, high)))
+        for name, known in self.job.regions.items():
+            if np.array_equal(known, inside):
+                return self.statistics(level)[name]
+        if "distribution" not in self.maps:
+            return self._again(inside).statistics(level)["share"]
         with np.errstate(invalid="ignore"):
-            return self.expect(inside) / np.asarray(self.maps["total"])
+            values = self.expect(inside) / np.asarray(self.maps["total"])
+        return self._uncertain("share", values, partial(self._share_error, inside), level)
 
     @waiting("Predicting")
     def predict(self, kernel: Kernel | ArrayLike | None = None) -> Array:
         """Return every curve's fit, or its prediction for another kernel on the same grid."""
         other = self.job.kernel if kernel is None else on_same_grid(kernel, self.job.kernel.grids)
-        masses = np.asarray(self.maps["distribution"]).reshape(*self.shape, -1)
+        masses = np.asarray(self._masses()).reshape(*self.shape, -1)
         terms = {name: np.asarray(self.maps[name]) for name in self.job.kernel.parameter_names}
-        if not other.adapts and len(other.members()) == 1:
+        if (
+            not other.adapts
+            and len(other.members()) == 1
+            and not np.nan_to_num(terms.get("flip_angle", 0)).any()
+        ):
             return other.to_data(other.predict(masses, terms))
         rows = np.full((*self.shape, other.used.size), np.nan)
         for place in self._fitted():
@@ -121,7 +208,7 @@ class Batch(Result):
         """Return every curve's band. That takes some milliseconds a curve."""
         if "selected" in self.maps:
             raise ValueError("a selection has no bands: use invert")
-        low, high = np.full((2, *self.maps["distribution"].shape), np.nan)
+        low, high = np.full((2, *self._masses().shape), np.nan)
         places = self._fitted()
         for place in with_progress(places, len(places), "Bands"):
             low[place], high[place] = self[place].interval(level)
@@ -152,13 +239,44 @@ class Batch(Result):
             if values.shape == self.shape and name != "status"
         }
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """How many curves have each thing wrong with their fit, and the map that shows which."""
+        checks = [
+            ("misfit", POOR_FIT, "fitted poorly"),
+            ("edge_share", EDGE_SHARE, "with mass at the grid's edge"),
+            ("spoilt", 0, "with spoilt echoes left out"),
+        ]
+        if self.job.kernel.rival:
+            checks.append(
+                (
+                    "flip_angle",
+                    0,
+                    "with stimulated echoes, which are fitted. If others have them below their noise, use the spin-echo kernel",
+                )
+            )
+        counts = [
+            (np.count_nonzero(np.asarray(self.maps.get(name, 0)) > limit), name, limit, what)
+            for name, limit, what in checks
+        ]
+        return tuple(
+            f"{count:,} curve{'s' * bool(count > 1)} {what} (where {name} is over {limit:g})."
+            for count, name, limit, what in counts
+            if count
+        )
+
     def summary(self) -> str:
         lines = [
             f"{' x '.join(f'{n:,}' for n in self.shape)} curves: "
             + ", ".join(f"{n:,} {status}" for status, n in self.counts().items())
         ]
+        lit = np.asarray(self.maps["status"]) == FITTED
         for name, values in self.scalar_maps().items():
-            if (known := values[np.isfinite(values)]).any():
+            if (
+                not name.endswith("_sd")
+                and name not in ("misfit", "edge_share")
+                and (known := values[np.isfinite(values) & lit]).any()
+            ):
                 lines.append(
                     "{}: median {:.4g}, 90% from {:.4g} to {:.4g}".format(
                         self.words.heading(name), *np.quantile(known, [0.5, 0.05, 0.95])
@@ -166,7 +284,7 @@ class Batch(Result):
                 )
         if reason := self.first_failure():
             lines.append(f"The first failure: {reason}")
-        return "\n".join(lines)
+        return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
 
     def to_frame(self) -> "pd.DataFrame":
         """Return one row a curve."""
@@ -180,8 +298,8 @@ class Batch(Result):
         )
 
     def plot(self, ax: "Axes | None" = None, *, name: str | None = None) -> "Axes":
-        """Draw one map, by default the log mean; of a volume, the middle slice."""
-        from ...plots.curves import draw_map
+        """Draw one map, by default the log mean; of a volume, some slices."""
+        from ...plots.maps import draw_map
 
         name = name or ("log_mean" if self.job.kernel.grids[0].logarithmic else "total")
         return draw_map(ax, self.scalar_maps()[name], self.words.heading(name))

@@ -1,0 +1,119 @@
+"""A prior for any kernel: draws from the fits of the mean curves of a stack's clusters."""
+
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from ...compute.arrays import Array
+from ...kernels.linear import Estimate
+from ...kernels.priors import Examples, Prior
+from ..invert.result import Inversion
+from ..mixture.cells import Cells
+from ..mixture.coding import Normal
+from ..solution import typical_noise
+from .job import Job
+
+CLUSTERS, MEMBERS = 24, 40  # the most, and the curves that each should have
+EACH, SPLITS = 128, 4  # draws from a cluster's fit, and how often all are halved into cells
+DIRECTIONS, SPANNING = 12, 1000  # the most along which curves are clustered, and the curves that show them
+WIDENING = 1.25  # of the draws, since a cluster's mean is not quite any one curve
+
+
+def _fit(job: Job, curves: Array, sigma: Array | None) -> Inversion:
+    """Fit the mean of some curves, whose noise, if it is known, is less than theirs."""
+    given = getattr(job.posing.noise, "sigma", None) if job.posing.known_noise(1) is not None else None
+    if sigma is not None:
+        given = np.sqrt(np.square(sigma).mean(axis=0))
+    is_covariance = given is not None and given.ndim > len(job.kernel.axes)
+    noise = None if given is None else given / len(curves) ** (1 if is_covariance else 0.5)
+    return cast(Inversion, job.one(job.kernel.to_data(curves.mean(axis=0)), noise))
+
+
+def _clusters(white: Array, rng: np.random.Generator) -> Array:
+    """Label whitened curves by their shapes, along the directions in which those differ by more than noise."""
+    from scipy.cluster.vq import kmeans2
+
+    sizes = np.maximum(np.linalg.norm(white, axis=1), 1e-300)
+    shapes = white / sizes[:, None]
+    shapes -= np.average(shapes, axis=0, weights=sizes**2)
+    # Faint curves, which are mostly noise, are drawn to the centre.
+    shapes *= np.minimum(sizes / np.quantile(sizes, 0.75) * 2, 1)[:, None]
+    singular, directions = (
+        part[:DIRECTIONS]
+        for part in np.linalg.svd(shapes[:: len(shapes) // SPANNING + 1], full_matrices=False)[1:]
+    )
+    real = (1 - 1.2 * (singular[-1] / (singular + 1e-300)) ** 2 * (singular.size > 4)).clip(1e-6)
+    coordinates = shapes @ directions.T * np.sqrt(real)
+    count = min(
+        int(np.clip(len(white) // MEMBERS, 2, CLUSTERS)), len(np.unique(coordinates.round(9), axis=0))
+    )
+    with warnings.catch_warnings(action="ignore"):  # of an empty cluster
+        return kmeans2(coordinates, count, minit="++", rng=rng)[1]
+
+
+def _powers(job: Job, fits: list[tuple[Array, Inversion]], sigma: Array | None) -> dict[str, float]:
+    """Find what grows with a curve's size, by fitting larger copies."""
+    powers: dict[str, float] = {}
+    for curves, fit in fits:
+        values = {"distribution": np.abs(fit.distribution).sum(), **fit.parameters}
+        if new := [name for name, value in values.items() if value and name not in powers]:
+            larger = _fit(job, 2 * curves, None if sigma is None else 2 * sigma)
+            theirs = {"distribution": np.abs(larger.distribution).sum(), **larger.parameters}
+            powers |= {
+                name: round(2 * np.log2(abs(theirs[name] / values[name]))) / 2
+                for name in new
+                if theirs.get(name)
+            }
+    return powers
+
+
+def cells_from_fits(job: Job, curves: Array, sigma: Array | None) -> tuple[Normal, Cells]:
+    """``curves`` are rows of the linear model, and ``sigma`` any noise of their own."""
+    rng, kernel = np.random.default_rng(0), job.kernel
+    whole = _fit(job, curves, sigma).workings.problem
+    whiten, used = whole.compression.whitened, whole.compression.weights > 0
+    labels, fits = _clusters(whiten(curves), rng), []
+    for members in (labels == label for label in np.unique(labels)):
+        with suppress(ValueError):  # its curves are then fitted alone, and each says why it fails
+            fits.append(
+                (curves[members], _fit(job, curves[members], None if sigma is None else sigma[members]))
+            )
+    fits = [(members, fit) for members, fit in fits if fit.has_signal] or [(curves, _fit(job, curves, sigma))]
+    drawn = []
+    for _, fit in fits:
+        distributions, parameters = fit.workings.draw().plain
+        for k in rng.integers(len(distributions), size=EACH * -(-CLUSTERS // len(fits))).tolist():
+            drawn.append(
+                Estimate(
+                    distributions[k], {name: values[k] for name, values in parameters.items() if values[k]}
+                )
+            )
+    terms = {
+        name: np.array([each.parameters.get(name, 0.0) for each in drawn]) for name in kernel.parameter_names
+    }
+    examples = Examples(
+        np.array([each.distribution for each in drawn]),
+        terms,
+        np.array([kernel.predict(*each) for each in drawn]),
+        1.0,
+        SPLITS,
+    )
+    # The kernel's own columns are in the basis too, so that a rare curve shows as a misfit, and not as noise.
+    bins = np.unique(np.linspace(0, kernel.shape[1] - 1, 100).astype(int))
+    columns = kernel.signal(kernel.factors, (np.arange(kernel.shape[1]) == bins[:, None]) * 1.0)
+    is_known = sigma is not None or job.posing.known_noise(1) is not None
+    finest = float(whole.noise[0] * np.sqrt(len(curves)) / np.linalg.norm(whiten(curves), axis=1).mean() / 10)
+    coding = Normal.spanning(np.r_[examples.curves[::8], columns], whiten, used, False, finest, not is_known)
+    coding = replace(coding, typical=typical_noise(whole.frame.spread))
+    cells = Cells.of(Prior([examples], _powers(job, fits, sigma), spread=WIDENING), coding, finest**2)
+    usual = cells.estimate(cells.values.mean(axis=(0, 1), dtype=float)).distribution
+    step = 1e-4 * np.abs(usual).sum() + 1e-300
+    moved = [
+        coding.whiten(kernel.signal(kernel.factors, usual + step * (np.arange(usual.size) == k)))
+        @ coding.basis
+        for k in range(-1, usual.size)
+    ]
+    return coding, replace(cells, columns=(np.array(moved[1:]) - moved[0]) / step)
