@@ -23,6 +23,7 @@ nav:
   - index.md
   - curves.md
   - instruments.md
+  - images.md
   - screening.md
   - densities.md
   - classifying.md

@@ -28,6 +28,7 @@ SINGLES = {
     "300 photons, 20% of dark counts (not tuned on)": (300, {"dark": 0.2}),
 }
 PAIRS = ((0.4, 2.5), 300), ((0.4, 2.5), 3000), ((1.0, 3.5), 300), ((1.0, 3.5), 3000), ((0.7, 2.2), 1000)
+NOISES = "NOISE_POISSON_FIT", "NOISE_POISSON_DATA", "NOISE_MLE"
 REAL = "napari-flim-phasor-plotter==0.2.3"
 
 
@@ -38,7 +39,7 @@ def phasor_lifetimes(image, response, period):
     return phasor_to_apparent_lifetime(*calibrated, 1e3 / period)
 
 
-def by_flimlib(truth, lifetimes, *, tail=False):
+def by_flimlib(truth, lifetimes, noise, *, tail=False):
     """Return its likelihood fit from these lifetimes: behind the response, cut short to save it time, or to the tail."""
     shares, counts = (
         truth.response / truth.response.sum(),
@@ -54,7 +55,7 @@ def by_flimlib(truth, lifetimes, *, tail=False):
         first,
         fit_start=over if tail else rise,
         instr=None if tail else shares[:end],
-        noise_type="NOISE_POISSON_FIT",
+        noise_type=noise,
         **spared,
     ).param
 
@@ -78,11 +79,23 @@ def single_row(name, photons, options):
         )
 
     phasor = min(map(error, phasor_lifetimes(truth.image, truth.response, period)))
-    fits = [
-        clock(lambda tail=tail: by_flimlib(truth, [truth.lifetime.mean()], tail=tail)[:, 2])
-        for tail in (False, True)
-    ]
-    found = [name, f"{phasor:.1%}", f"{min(error(fit) for fit, _ in fits) / phasor:.2f}"]
+    fits = []
+    for tail in False, True:
+        tried = (
+            clock(
+                lambda noise=noise, tail=tail: by_flimlib(truth, [truth.lifetime.mean()], noise, tail=tail)[
+                    :, 2
+                ]
+            )
+            for noise in NOISES
+        )
+        fits.append(
+            min(
+                (np.nanmean(np.abs(fit / truth.lifetime.ravel() - 1).clip(0, 1)), seconds)
+                for fit, seconds in tried
+            )
+        )
+    found = [name, f"{phasor:.1%}", " and ".join(f"{theirs / phasor:.1f}" for theirs, _ in fits)]
     for pool in False, True:
         batch, seconds = ours(truth, period, pool)
         figure = batch.statistics()["mean_lifetime"]
@@ -97,17 +110,24 @@ def single_row(name, photons, options):
 
 def pair_row(pair, photons):
     truth = cells(np.random.default_rng(2), photons, pair)
-    fit, their_time = clock(lambda: by_flimlib(truth, [1.3 * pair[0], 0.8 * pair[1]]))
-    light = fit[:, 1::2] * fit[:, 2::2]
-    with np.errstate(all="ignore"):
-        shares = [(light * (fit[:, 2::2] < np.sqrt(np.prod(pair)))).sum(axis=1) / light.sum(axis=1)]
-    runs = [ours(truth, 12.5, pool, cutoffs=[np.sqrt(np.prod(pair))]) for pool in (False, True)]
-    shares += [batch.share_1.ravel() for batch, _ in runs]
-    errors = (
-        f"{np.abs(np.nan_to_num(share, nan=0.5).clip(0, 1) - truth.share.ravel()).mean():.3f}"
-        for share in shares
+    cutoff, tried = np.sqrt(np.prod(pair)), []
+    for noise in NOISES:
+        fit, seconds = clock(lambda noise=noise: by_flimlib(truth, [1.3 * pair[0], 0.8 * pair[1]], noise))
+        light = fit[:, 1::2] * fit[:, 2::2]
+        with np.errstate(all="ignore"):
+            share = ((light * (fit[:, 2::2] < cutoff)).sum(axis=1) / light.sum(axis=1)).clip(0, 1)
+        tried.append((np.nanmean(np.abs(share - truth.share.ravel())), seconds))
+    (theirs, their_time), runs = (
+        min(tried),
+        [ours(truth, 12.5, pool, cutoffs=[cutoff]) for pool in (False, True)],
     )
-    return f"{pair[0]} and {pair[1]} ns, {photons:,} photons", *errors, f"{their_time / runs[1][1]:.1f}x"
+    errors = (f"{np.abs(np.nan_to_num(batch.share_1) - truth.share).mean():.3f}" for batch, _ in runs)
+    return (
+        f"{pair[0]} and {pair[1]} ns, {photons:,} photons",
+        f"{theirs:.3f}",
+        *errors,
+        f"{their_time / runs[1][1]:.1f}x",
+    )
 
 
 def real_rows(folder):
@@ -170,8 +190,8 @@ if __name__ == "__main__":
     table(
         "Lifetime images",
         "128 x 128 pixels of single lifetimes from 1 to 3.5 ns, with a gradient, edges and spots, in 256 channels at 80 MHz with 1% of dark counts. The error is the mean relative one of "
-        "phasorpy's phase or modulation lifetime, whichever is better, and the others are over it. flimlib fits behind the response or to the tail, from the true mean lifetime; its error is the better one's, "
-        "and the speed-ups are over each in turn, on one thread. The last column is pooled without the response.",
+        "phasorpy's phase or modulation lifetime, whichever is better, and the others are over it. flimlib fits behind the response and to the tail, from the true mean lifetime, with the best of three noise models, and without the pixels where it fails; "
+        "its errors and our speed-ups are for each fit in turn, on one thread. The last column is pooled without the response.",
         (
             "Image",
             "Phasor's error",
@@ -189,7 +209,7 @@ if __name__ == "__main__":
     table(
         "Images of two lifetimes",
         "64 x 64 pixels whose faster component has 20% to 80% of the photons. The error is the mean absolute one of the share below the lifetimes' geometric mean. "
-        "flimlib fits two components behind the response, from within 30% of their true lifetimes; a fit that fails counts as a half.",
+        "flimlib fits two components behind the response, from within 30% of their true lifetimes, with the best noise model and without the pixels where it fails.",
         ("Image", "flimlib", "Alone", "Pooled", "Speed-up, pooled"),
         (pair_row(*case) for case in PAIRS),
     )

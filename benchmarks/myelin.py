@@ -33,6 +33,8 @@ OTHERS = {
     "a slice profile of 30 degrees": (150, "twins", {"profile": (0, 5, 15, 30)}),
     "noise shared by neighbours": (100, "twins", {"blur": 0.7}),
     "myelin at 10 ms": (150, "twins", {"myelin": 10.0}),
+    "myelin at 13 ms": (300, "heavy tails", {"myelin": 13.0}),
+    "myelin at 24 ms": (250, "heavy tails", {"myelin": 24.0, "water": 85.0}),
     "myelin at 28 ms": (150, "twins", {"myelin": 28.0, "water": 90.0, "cutoff": 50.0}),
 }
 # A child's own peak is in its status file; the parent's count would start from the parent's size.

@@ -1,4 +1,4 @@
-"""Redraw the manual's pictures."""
+"""Redraw the manual's pictures: ``python -m docs.images.draw``."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ from matplotlib import pyplot
 from sklearn.datasets import load_breast_cancer
 
 import entrosieve as es
+from benchmarks.phantoms import brain, cells
 from entrosieve.plots.features import draw_importances
 from entrosieve.plots.maps import draw_map
 
@@ -56,3 +57,27 @@ save(
         ax, es.invert(es.kernels.t2(time), image, mask=radius < 1).share(None, 40), "share below 40 ms"
     ),
 )
+
+
+def compared(name, caption, ends, truth, alone, pooled):
+    maps = {"true": truth, "alone": alone, "pooled": pooled}
+    save(name, *(lambda ax, k=k: draw_map(ax, maps[k], caption, ends=ends).set_title(k) for k in maps))
+
+
+head, dish = brain(rng, 100, size=96), cells(rng, 300, size=96)
+fits = (
+    es.invert(es.kernels.spin_echo(head.time), head.image, mask=head.mask, pool=pool)
+    for pool in (False, True)
+)
+compared(
+    "myelin",
+    "share below 40 ms",
+    (0, 0.22),
+    np.where(head.mask, head.share, np.nan),
+    *(fit.share(None, 40) for fit in fits),
+)
+fits = (
+    es.invert(es.kernels.lifetime(dish.time, dish.response, period=12.5), dish.image, pool=pool)
+    for pool in (False, True)
+)
+compared("lifetimes", "mean lifetime (ns)", (0.8, 3.7), dish.lifetime, *(fit.mean_lifetime for fit in fits))

@@ -47,12 +47,12 @@ ACCOUNT_TEMPERATURE = (
 )
 
 # voxels: the prior of spin echoes.
-MYELIN_T2 = 0.017  # seconds
-MYELIN_SPREAD = 0.28  # in its log
-WIDEST_POOL = 0.3  # the standard deviation of a pool's log T2
+MYELIN_T2 = 0.018  # seconds
+MYELIN_SPREAD = 0.3  # in its log
+WIDEST_POOL = 0.26  # the standard deviation of a pool's log T2
 
-FINEST_DETAIL = 7e-4  # of a curve: what is finer is not trusted to tell pools apart
-UNSEEN_SPREAD = 0.85  # of a prior, in what no curve can show: it is broader than any one tissue
+FINEST_DETAIL = 6e-4  # of a curve: what is finer is not trusted to tell pools apart
+UNSEEN_SPREAD = 0.8  # of a prior, in what no curve can show: it is broader than any one tissue
 
 # pooling: what a stack's curves lend each other.
 LIKENESS = 5.0  # the excess chi-square at which a neighbour's weight falls by e

@@ -12,8 +12,8 @@ CELL, CHANNELS = 32, 28  # examples in a cell, and the channels that a histogram
 SINGLE, SHIFTED = 0.85, 0.05  # the chances of one lifetime, and of a shift
 # Dark counts over the photons, from and to; their chance; and the bands and splits of single lifetimes and of mixtures.
 BACKGROUNDS = (
-    (1e-3, 0.1, 0.8, (72, 1), (1, 8)),
-    (0.1, 0.6, 0.12, (48, 0), (1, 4)),
+    (1e-3, 0.1, 0.7, (72, 1), (1, 8)),
+    (0.1, 0.6, 0.22, (48, 0), (1, 4)),
     (0.6, 2.0, 0.05, (48, 0), (1, 3)),
     (2.0, 12.0, 0.03, (12, 1), None),
 )

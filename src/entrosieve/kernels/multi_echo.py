@@ -1,5 +1,6 @@
 """Multi-echo MRI, whose imperfect pulses add stimulated echoes to a decay."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import ClassVar, cast
 
@@ -7,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, positive
-from .base import Grid, Kernel, Scale, Window, decays, extent, log_grid, measured_axis
+from .base import Grid, Kernel, Quick, Scale, Window, decays, extent, log_grid, measured_axis
 from .decay import Decay
-from .linear import Parameters
+from .linear import Estimate, Parameters
 from .magnitudes import Floor
 from .nuisance import Bank, Nuisance, Offset
 from .phase_graph import ANGLES, MOST_ECHOES, PhaseGraph, echo_numbers, usual_unit
@@ -40,6 +41,13 @@ class Refocusing(Nuisance):
 
 class SpinEcho(Decay, stacks=True):
     most_precision: ClassVar[float] = 3000.0**2
+    accuracy: ClassVar[float] = 1e-3  # that of a whole number of degrees
+
+    def from_magnitudes(
+        self, curves: Array, quick: Callable[[Array], Quick], has_floors: bool
+    ) -> tuple[Array, Estimate | None]:
+        """The prior holds the floor. Quick fits know no flip angle, and would take stimulated echoes for one."""
+        return curves, None
 
     @property
     def graph(self) -> PhaseGraph:

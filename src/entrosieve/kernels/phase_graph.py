@@ -78,7 +78,7 @@ class PhaseGraph:
         return np.where(np.abs(out) > 1e-40, out, 0.0)[:, self.numbers - 1]
 
     def matrix_at(self, angle: float) -> Array:
-        return self.echoes(np.eye(self.t2.size), angle).T
+        return np.ascontiguousarray(self.echoes(np.eye(self.t2.size), angle).T)
 
     def echoes(self, distributions: Array, angles: Array | float) -> Array:
         """Return the echoes of distributions along the last axis, each at its own angle."""

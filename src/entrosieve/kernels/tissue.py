@@ -10,7 +10,7 @@ from .phase_graph import PhaseGraph
 from .priors import Examples, Prior, log_uniform, mixtures, peaks_at
 
 CELL = 128  # examples
-MOST_MYELIN = 0.35
+MOST_MYELIN, TAILS = 0.35, 5  # its share, and the degrees of freedom of its log T2
 CELLULAR, CELLULAR_SPREAD = 0.078, 0.28  # seconds, and in their log
 FLUID = 0.15, 2.5  # seconds
 NOISE, FAINT = (1e-3, 0.05), (0.04, 0.5)  # over the signal at time zero
@@ -21,7 +21,7 @@ def _tissue(rng: np.random.Generator, graph: PhaseGraph, size: int, has_fluid: b
         return peaks_at(graph.t2, seconds * graph.second, rng.uniform(0, WIDEST_POOL, size))
 
     myelin = MOST_MYELIN * rng.beta(1, 1.8, (size, 1)).astype(np.float32)
-    masses = myelin * pool(rng.lognormal(np.log(MYELIN_T2), MYELIN_SPREAD, size))
+    masses = myelin * pool(MYELIN_T2 * np.exp(MYELIN_SPREAD * rng.standard_t(TAILS, size).clip(-3, 3)))
     masses += (1 - myelin) * pool(rng.lognormal(np.log(CELLULAR), CELLULAR_SPREAD, size))
     if has_fluid:
         fluid = np.minimum(1.1 * rng.random((size, 1), np.float32) ** 2, 1)

@@ -25,6 +25,9 @@ def _range(values: Array, weights: Array | None, tail: float) -> tuple[float, fl
 def _montage(volume: Array, chosen: Array) -> Array:
     """Lay some slices of the last axis side by side, in rows."""
     columns = min(chosen.size, 3) if chosen.size != 4 else 2
+    if chosen.size > 1:
+        volume = np.pad(volume[..., chosen], ((0, 1), (0, 1), (0, 0)), constant_values=np.nan)
+        chosen = np.arange(chosen.size)
     tiles = [volume[..., k] for k in chosen] + [np.full(volume.shape[:2], np.nan)] * (-chosen.size % columns)
     return np.block([tiles[k : k + columns] for k in range(0, len(tiles), columns)])
 

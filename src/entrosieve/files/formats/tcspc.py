@@ -108,7 +108,7 @@ def picoquant(path: Path, detector: int | None) -> Image:
 
 def becker_hickl(path: Path, detector: int | None) -> Image:
     sdtfile = require("sdtfile", "flim")
-    with decoding("Becker & Hickl SDT"), sdtfile.SdtFile(path) as stream:
+    with path.open("rb") as file, decoding("Becker & Hickl SDT"), sdtfile.SdtFile(file) as stream:
         # A data set with routing has its detectors along the first of four axes.
         sets = [
             (counts, times, stream.measure_info[header["meas_desc_block_no"]])

@@ -10,6 +10,7 @@ from ...compute.arrays import Array
 from ...noise.magnitude import rice_table
 
 MOST_COORDINATES = 20
+LEVELS = 4  # the first coordinates, which tell where a magnitude is near its floor
 MOST_SHARED = 300  # residuals that a stack's noise counts as
 
 
@@ -112,9 +113,10 @@ class Normal:
             (white.min(axis=1) >= 0) & (self.has_floor and is_real),
         )
         own = squares = np.square(white - smooth).sum(axis=1) / max(self.freedom, 1) + 1e-30
+        level = coordinates[:, :LEVELS] @ self.basis[:, :LEVELS].T
         for _ in range(3 * self.has_floor):
             outside = self.used - np.square(self.basis).sum(axis=1)
-            variance = rice_table(smooth / np.sqrt(own)[:, None])[1] @ outside / outside.sum()
+            variance = rice_table(level / np.sqrt(own)[:, None])[1] @ outside / outside.sum()
             own = squares / np.where(is_magnitude, variance, 1.0)
         weight = self.levels.freedom / max(self.levels.freedom + self.freedom, 1)
         noise = (

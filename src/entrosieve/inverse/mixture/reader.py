@@ -40,7 +40,7 @@ def cells_of(kernel: Kernel) -> tuple[Coding, Cells]:
     if prior.channels is None:
         curves = np.concatenate([examples.curves[::32] for examples in prior.examples])
         coding = Normal.spanning(
-            curves, partial(np.multiply, kernel.used), kernel.used, True, 0.6 * FINEST_DETAIL, True
+            curves, partial(np.multiply, kernel.used), kernel.used, True, 0.7 * FINEST_DETAIL, True
         )
         return coding, Cells.of(prior, coding, FINEST_DETAIL**2)
     coding = Counted(prior.channels)

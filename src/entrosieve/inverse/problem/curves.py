@@ -11,10 +11,12 @@ from ...kernels.base import Kernel
 from ...kernels.linear import Estimate, LinearModel
 from ...noise.base import Weighting
 from ...noise.correlated import inflation
+from ..diagnosis import POOR_FIT, normal_score
 from .compression import Compression
 from .grid_error import grid_error
 from .survey import Curves, misfit_of_surveys, surveyed
 
+FEW_ROWS = 6  # from which to tell the noise
 SUSPECT = 30.0  # the chi-square of the few watched rows
 
 
@@ -77,7 +79,9 @@ class Problem:
         )
         self.mass_unit, self._watched_rest = self.unit / c.scale, rest[:, kernel.watched()]
         known = frame.weighting.level * frame.least_spread if sigma is None else sigma
-        inflated = inflation(rest[:, kernel.order], known / self.unit, len(c.matrix))
+        ordered = rest[:, kernel.order]
+        inflated = inflation(ordered, known / self.unit, len(c.matrix))
+        self._waves = np.einsum("ij,ij->i", ordered[:, 1:], ordered[:, :-1])
         # Rounding far below any noise hands the solvers the same bits in any units, alone or in a stack.
         quantum = 2.0 ** np.floor(np.log2(frame.precision / 8))
         outside, levels, inflated = rounded(
@@ -160,15 +164,27 @@ class Problem:
         """Return the least squared residual of each curve, with the price of any baseline, in the user's units."""
         return misfit_of_surveys(self.surveys) * self.unit**2
 
-    def excess(self, masses: Array) -> tuple[Array, Array]:
-        """Return the chi-square of each curve's masses in the rows that a distribution can reach, and their number."""
-        found, rows = self.surveys, np.arange(self.curves.targets.shape[1])
-        fitted = (rows >= found.first[:, None]) & (rows < found.last[:, None])
-        squares = np.square((self.curves.targets - masses @ self.curves.matrix.T) * fitted).sum(axis=1)
-        given = found.freedom == 0  # then the other rows are a test as well
-        return (squares + given * found.outside) / found.noise**2, np.where(
-            given, self.compression.count - found.first, fitted.sum(axis=1)
-        ).clip(1)
+    def misfit_scores(self, masses: Array) -> Array:
+        """Return, as a normal score, the excess of each curve's chi-square or else the waves in its residuals."""
+        found, curves, size = self.surveys, self.curves, self.curves.targets.shape[1]
+        squares = np.square(
+            (curves.targets - masses @ curves.matrix.T) * (np.arange(size) >= found.first[:, None])
+        ).sum(axis=1)
+        spare, given = self.compression.count - size, found.freedom == 0
+        # Unless it is given, the noise is what no distribution of either sign could fit.
+        own = curves.outside / spare + 1e-300 if spare >= FEW_ROWS else found.noise**2
+        excess = np.where(
+            given,
+            normal_score(
+                (squares + curves.outside) / found.noise**2, (self.compression.count - found.first).clip(1)
+            ),
+            normal_score(squares / own, (size - found.first).clip(1), max(spare, FEW_ROWS)),
+        )
+        waves = self._waves / np.maximum(curves.outside, 1e-300) * np.sqrt(self.compression.count)
+        matters = squares + curves.outside > self.kernel.accuracy**2 * np.square(curves.targets).sum(axis=1)
+        return np.where(waves > np.maximum(excess, POOR_FIT), waves, excess).clip(
+            None, np.where(matters, np.inf, 0)
+        )
 
     def null_misfit(self) -> Array:
         """Return the squared residual when only the nuisance terms are fitted."""

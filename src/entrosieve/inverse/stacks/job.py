@@ -13,7 +13,7 @@ from ...kernels.base import Kernel
 from ...kernels.linear import Estimate
 from ...noise.gaussian import Gaussian
 from ...noise.poisson import Poisson
-from ..diagnosis import edge_shares, normal_score
+from ..diagnosis import edge_shares
 from ..figures import figures_of
 from ..problem.curves import Problem
 from ..problem.posing import Posing
@@ -249,9 +249,7 @@ class Job:
         maps["distribution"][rows] = distributions.reshape(-1, *self.kernel.grid_shape)
         maps["status"][rows[unknown]] = NOISE_UNKNOWN
         maps["sigma"][rows] = problem.noise * typical_noise(problem.frame.spread)
-        maps["misfit"][rows] = normal_score(
-            *problem.excess(answer.masses), np.where(problem.surveys.freedom, problem.surveys.freedom, np.inf)
-        )
+        maps["misfit"][rows] = problem.misfit_scores(answer.masses)
         for name in self.kernel.parameter_names:
             maps[name][rows] = np.where(unknown, np.nan, parameters.get(name, 0.0))
         for name, values in self.method.maps(answer).items():
