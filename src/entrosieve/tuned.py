@@ -55,7 +55,7 @@ FINEST_DETAIL = 6e-4  # of a curve: what is finer is not trusted to tell pools a
 UNSEEN_SPREAD = 0.8  # of a prior, in what no curve can show: it is broader than any one tissue
 
 # pooling: what a stack's curves lend each other.
-LIKENESS = 5.0  # the excess chi-square at which a neighbour's weight falls by e
+LIKENESS = 3.0  # the excess chi-square at which a neighbour's weight falls by e
 BORROWED = 0.6  # the share of the neighbours' precision that counts, since they were chosen by the same noise
 LESSONS = 6  # rounds of expectation and maximisation
 RARE = 0.01  # the chance that is kept for curves unlike any that taught the prior

@@ -49,10 +49,12 @@ def test_a_volume_gives_maps_in_its_geometry(run, tmp_path):
 
 
 def test_sidecars_and_scaled_integers_give_the_same_maps(run):
-    def median(*arguments):
+    def median(*arguments, cutoff=40):
         return next(
             row["median"]
-            for row in json.loads(run("invert", *arguments, *MYELIN, "--json")[1])["maps"]
+            for row in json.loads(run("invert", *arguments, *MYELIN[:3], cutoff, *MYELIN[4:], "--json")[1])[
+                "maps"
+            ]
             if row["map"] == "share_1"
         )
 
@@ -64,6 +66,9 @@ def test_sidecars_and_scaled_integers_give_the_same_maps(run):
         save(f"echo-{k + 1}", ECHOES[..., k], EchoTime=time / 1000) for k, time in enumerate(HEAD.time)
     )
     assert median(*files) == pytest.approx(expected, abs=1e-6)
+    bare = sorted(save(f"te{k}", ECHOES[..., k]) for k in range(32))
+    assert median(*bare, "--spacing", 10) == pytest.approx(expected, abs=1e-6)
+    assert median("listed.nii.gz", "--unit", "s", cutoff=0.04) == pytest.approx(expected, abs=1e-4)
     nibabel.save(nibabel.Nifti1Image(ECHOES, AFFINE, dtype=np.int16), "SHORT.NII")
     assert median("SHORT.NII", "--spacing", 10) == pytest.approx(expected, abs=1e-3)
 
@@ -71,6 +76,7 @@ def test_sidecars_and_scaled_integers_give_the_same_maps(run):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
+        (lambda: [save("a", ECHOES), "--spacing", 0.01], "outside the grid"),
         (lambda: [save("a", ECHOES)], "BIDS sidecar"),
         (lambda: [save("a", ECHOES, EchoTime=0.01)], "BIDS sidecar"),
         (lambda: [save("a", ECHOES, EchoTime=list(HEAD.time))], "in seconds"),

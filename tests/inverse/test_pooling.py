@@ -54,6 +54,11 @@ def test_tiles_threads_disk_and_dask_give_the_same_answer(pooled, monkeypatch, t
         batch.predict()
 
 
+def test_air_stays_without_signal():
+    found = es.invert(KERNEL, HEAD.image, pool=True).status == "fitted"
+    assert (found[HEAD.mask].all(), found[~HEAD.mask].mean() < 0.03) == (True, True)
+
+
 def test_a_pooled_t2_stack_gets_its_stimulated_echoes():
     batch = es.invert(es.kernels.t2(HEAD.time), HEAD.image, mask=HEAD.mask, pool=True)
     assert np.nanmean(np.abs(batch.share(None, 40) - HEAD.share)) < 0.014
@@ -97,6 +102,34 @@ def test_a_lifetime_image(response, shift, error, rng):
     assert missed.mean() < error
     assert missed[truth.spots].mean() < 2 * error
     assert covered(figure, truth.lifetime) > 0.8
+
+
+def test_faint_spots_survive_in_an_even_field(rng):
+    edges, spots = (
+        np.linspace(0, 12.5, 129),
+        np.add.outer(*[np.arange(39) % 13 // 3 == 2] * 2, dtype=int) == 2,
+    )
+    response, *decays = (
+        np.histogram(rng.normal(1.5 + rng.exponential(tau, 10**6), 0.1) % 12.5, edges)[0]
+        for tau in (0, 2.5, 2)
+    )
+    image = rng.poisson(3e-4 * np.array(decays)[spots * 1])
+    figure = es.invert(es.kernels.lifetime(edges[:-1], response, period=12.5), image, pool=True).mean_lifetime
+    assert (figure[spots].mean(), figure[~spots].mean()) == pytest.approx((2, 2.5), abs=0.08)
+
+
+@pytest.mark.parametrize("pool", [False, True])
+@pytest.mark.parametrize("spike", [1500, 32767])
+def test_a_spike_is_a_poor_fit(spike, pool):
+    image = HEAD.image[14:34, 8:20].copy()
+    image[5, 5, 4] = spike
+    assert np.argwhere(es.invert(KERNEL, image, pool=pool).misfit > 4).tolist() == [[5, 5]]
+
+
+def test_a_given_total_costs_pooling_nothing(pooled):
+    batch = es.invert(KERNEL, HEAD.image / pooled.total[..., None], total=1, mask=HEAD.mask, pool=True)
+    assert (np.nanmin(batch.total), np.nanmax(batch.total)) == pytest.approx((1, 1))
+    assert np.nanmean(np.abs(batch.share(None, 40) - HEAD.share)) < 0.014
 
 
 def test_pixels_alone_are_near_the_limit_of_their_photons(rng):

@@ -47,7 +47,7 @@ def test_units_and_phases_do_not_matter(rng):
 
 
 def test_a_magnitude_has_its_floor_and_air_has_no_signal(rng):
-    clean = np.array([np.exp(-TIME / 50)] * 200 + [0 * TIME] * 100)
+    clean = np.array([np.exp(-TIME / 50)] * 200 + [0 * TIME] * 1000)
     batch = es.invert(KERNEL, np.hypot(rng.normal(clean, 0.02), rng.normal(0, 0.02, clean.shape)))
     assert np.median(batch.sigma[:200]) == pytest.approx(0.02, rel=0.1)
     assert np.median(batch.share(200)[:200]) < 0.005

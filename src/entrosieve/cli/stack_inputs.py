@@ -18,6 +18,7 @@ from ..files.request import naming
 from ..files.text.decoding import suffix
 from ..kernels.base import Kernel
 from ..kernels.photons import Lifetime
+from ..kernels.units import SECONDS, factor_of, unit_of
 from ..reports.curves import Cutoffs
 from ..reports.map_set import Maps, save_maps
 from ..reports.maps import maps_report
@@ -100,6 +101,9 @@ def _kernel(
     name, own = kernel_name(options, image.experiment if image else None), list[str]()
     axis = _axis(data, image, name, stack, notes)
     unit, settings = (image.unit, image.settings) if image and axis is image.axis else ("", {})
+    if unit and (asked := unit_of(options.unit or unit)) != unit:  # the file is sure of its own
+        factor = 1 / factor_of(asked, {known: size / SECONDS[unit] for known, size in SECONDS.items()})
+        axis, settings = axis * factor, {key: value * factor for key, value in settings.items()}
     kernel = kernel_for(name, Curve(title, axis, axis, unit, settings=settings), options, own)
     if data.ndim < 2 or data.shape[-1] != kernel.shape[0]:
         raise ValueError(

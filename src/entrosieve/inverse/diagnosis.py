@@ -1,7 +1,6 @@
 """Signs that a fit is wrong, in plain words."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array
 from ..kernels.base import Scale
@@ -10,12 +9,6 @@ EDGE_SHARE = 0.03
 POOR_FIT = 4.0  # a misfit, as a normal score
 UNSUITED = "the kernel does not suit the data"
 NO_SIGNAL = "No signal: the data are consistent with noise alone."
-
-
-def normal_score(squares: Array, count: ArrayLike, freedom: ArrayLike = np.inf) -> Array:
-    """Return the normal score of a chi-square of ``count`` terms, whose noise came from so many residuals (Paulson)."""
-    root, own, theirs = np.cbrt(squares / count), np.divide(2 / 9, count), 2 / 9 / np.maximum(freedom, 1)
-    return ((1 - theirs) * root - (1 - own)) / np.sqrt(own + theirs * root**2)
 
 
 def residual_warnings(residuals: Array) -> list[str]:

@@ -43,6 +43,13 @@ def spans_between(cutoffs: Sequence[float]) -> dict[str, Span]:
 
 def shares_between(grids: Sequence[Scale], cutoffs: Sequence[float]) -> dict[str, Array]:
     """Return the regions of those ranges; of a map, along its last side."""
+    grid = grids[-1]
+    if outside := [
+        cutoff for cutoff in cutoffs if not 0 < grid.between(None, cutoff).sum() < grid.values.size
+    ]:
+        raise ValueError(
+            f"a cut-off of {outside[0]:g} is outside the grid of {grid.label}, {grid.values.min():.3g} to {grid.values.max():.3g}: give it in the grid's unit"
+        )
     return {
         name: region(grids, spans_along(grids, len(grids) - 1, span))
         for name, span in spans_between(cutoffs).items()

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compute.arrays import Array, positive
+from ..noise.significance import student_score
 from .base import Grid, Kernel, Quick, Scale, Window, decays, extent, log_grid, measured_axis
 from .decay import Decay
 from .linear import Estimate, Parameters
@@ -65,7 +66,7 @@ class SpinEcho(Decay, stacks=True):
             left[:, singular > least * singular[0]][:, : self.order.size // 2] for least in (3e-3, 1e-4)
         )
         bins = (self.grid > 2 * self.graph.spacing) & (self.grid < 20 * self.graph.spacing)
-        zigzag = self.graph.echoes(bins * 1.0, 150.0)[self.order]
+        zigzag = self.graph.matrices(np.array([150.0]))[0, self.order] @ bins
         zigzag -= main @ (zigzag @ main)
         zigzag /= max(np.linalg.norm(zigzag), 1e-300)
         return (
@@ -80,10 +81,7 @@ class SpinEcho(Decay, stacks=True):
         size, energy = rows @ zigzag, np.square(rows).sum(axis=1)
         squares = np.square(rows - rows @ smooth @ smooth.T).sum(axis=1) + 1e-7 * energy + 1e-300
         size -= np.clip(size, 0, leak * np.sqrt(energy))
-        # The normal score of Student's t, by Wallace's approximation.
-        return np.sign(size) * np.sqrt(
-            (self.order.size - smooth.shape[1] - 0.5) * np.log1p(size**2 / squares)
-        )
+        return np.sign(size) * student_score(size**2 / squares, self.order.size - smooth.shape[1])
 
 
 def stimulated(

@@ -69,13 +69,16 @@ class PhaseGraph:
         self.second = 1 / SECONDS.get(unit, SECONDS[usual_unit(self.spacing)])
         self.t1 = t1 or USUAL_T1 * self.second
 
+    def matrices(self, angles: Array) -> Array:
+        """Return the kernel at each angle, exactly."""
+        out = np.empty((angles.size, self.numbers.max(), self.t2.size))
+        kept = np.exp(-np.minimum(self.spacing / 2 / self.t2, 30))
+        _echoes(kept, np.exp(-self.spacing / self.t1), angles, out)
+        return np.where(np.abs(out) > 1e-40, out, 0.0)[:, self.numbers - 1]
+
     @cached_property
     def table(self) -> Array:
-        out = np.empty((ANGLES.size, self.numbers.max(), self.t2.size))
-        _echoes(
-            np.exp(-np.minimum(self.spacing / 2 / self.t2, 30)), np.exp(-self.spacing / self.t1), ANGLES, out
-        )
-        return np.where(np.abs(out) > 1e-40, out, 0.0)[:, self.numbers - 1]
+        return self.matrices(ANGLES)
 
     def matrix_at(self, angle: float) -> Array:
         return np.ascontiguousarray(self.echoes(np.eye(self.t2.size), angle).T)

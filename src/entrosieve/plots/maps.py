@@ -58,6 +58,7 @@ def draw_map(
     weights: Array | None = None,
     faded: bool = False,
     ends: tuple[float | None, float | None] = (None, None),
+    least_range: float = 0.0,
     affine: Array | None = None,
 ) -> Axes:
     """Draw one number for each curve: along a line, as an image, or as slices of a volume.
@@ -98,11 +99,12 @@ def draw_map(
     shown = ax.imshow(
         _montage(volume, chosen),
         vmin=low,
-        vmax=max(high, low),
+        vmax=max(high, low + least_range),
         alpha=alpha,
         aspect=aspect,
         interpolation="nearest",
     )
+    ax.locator_params(integer=True)
     ax.figure.colorbar(shown, ax=ax, label=name, extend="both" if ends[0] is None else "max")
     return ax
 

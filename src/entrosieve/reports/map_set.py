@@ -49,12 +49,7 @@ class Maps:
         return cls(batch, values, captions, list(spans)[:-1] + first, lacking)
 
     def quantiles(self) -> pd.DataFrame:
-        fitted = np.asarray(self.batch.maps["total"]) != 0
-        rows = [
-            [name, *np.nanquantile(values[fitted], [0.5, 0.05, 0.95])]
-            for name, values in self.values.items()
-            if np.isfinite(values[fitted]).any()
-        ]
+        rows = [[name, *self.batch.quantiles(name, values)] for name, values in self.values.items()]
         return pd.DataFrame(rows, columns=["map", "median", "5%", "95%"])
 
 

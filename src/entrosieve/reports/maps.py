@@ -80,6 +80,7 @@ def _map_plots(maps: Maps, image: Image | None) -> Iterator[Plot]:
             weights=np.abs(total),
             faded=faded,
             ends=ends,
+            least_range=0.01 * ("share" in name),
             affine=image and image.affine,
         )
         yield Plot(

@@ -1,6 +1,7 @@
 """NIfTI volumes of echoes, with their times from BIDS sidecars; masks; and maps in the same geometry."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -105,15 +106,19 @@ def _check_place(affine: Array, other: Array, shape: Sequence[int], what: str) -
 
 
 def echo_files(paths: Sequence[Path]) -> Image:
-    """Read one file for each echo, as BIDS keeps them, in the order of their sidecars' times."""
-    times = [_echo_times(path) for path in paths]
-    if lacking := [
-        path.name for path, time in zip(paths, times, strict=True) if time is None or time.size != 1
-    ]:
-        raise ValueError(
-            f"several NIfTI files are taken as one echo each, but no sidecar gives one EchoTime for {lacking[0]}"
+    """Read one file for each echo, as BIDS keeps them: in the order of their sidecars' times, or of the numbers in their names."""
+    times, axis = [_echo_times(path) for path in paths], None
+    lacking = [path.name for path, time in zip(paths, times, strict=True) if time is None or time.size != 1]
+    if len(lacking) == len(paths):
+        order = np.array(
+            sorted(range(len(paths)), key=lambda k: list(map(int, re.findall(r"\d+", paths[k].name))))
         )
-    axis, order = np.unique(np.array(times), return_index=True)
+    elif lacking:
+        raise ValueError(
+            f"no sidecar gives one EchoTime for {lacking[0]}, though others have theirs: add it, or leave the file out"
+        )
+    else:
+        axis, order = np.unique(np.array(times), return_index=True)
     if order.size < len(paths):
         raise ValueError("some of the files have the same EchoTime: name the magnitudes of one run alone")
     for k, path in enumerate(paths[i] for i in order):
@@ -128,7 +133,9 @@ def echo_files(paths: Sequence[Path]) -> Image:
                 raise ValueError(f"its shape is {echo.shape}, but one echo has {data.shape[:3]}")
             _check_place(like.affine, image.affine, data.shape, "the first echo")
         data[..., k] = echo.reshape(data.shape[:3])
-    return _image(data, axis, like)
+    return _image(
+        data, axis, like, (f"one echo a file, from {paths[order[0]].name} to {paths[order[-1]].name}",)
+    )
 
 
 def mask_of(path: Path, image: Image | None) -> Array:

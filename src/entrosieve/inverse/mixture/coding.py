@@ -8,9 +8,14 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...noise.magnitude import rice_table
+from ...noise.significance import normal_score, student_score
 
 MOST_COORDINATES = 20
-LEVELS = 4  # the first coordinates, which tell where a magnitude is near its floor
+CHANCE_OUTLIER = 0.8  # in the normal score of the largest of many residuals
+LEVELS, ROUNDS = (
+    4,
+    6,
+)  # the first coordinates tell where a magnitude is near its floor, and so has less scatter
 MOST_SHARED = 300  # residuals that a stack's noise counts as
 
 
@@ -21,7 +26,7 @@ class Coded(NamedTuple):
     precision: Array  # the photons, or the squared signal-to-noise of the whole curve
     size: Array
     noise: Array
-    scatter: Array  # the noise that the curve itself shows, over ``noise``
+    flaw: Array  # as a normal score: of more scatter than ``noise``, or of one outlier
 
     def some(self, rows: Array | slice) -> "Coded":
         return Coded(*(values[rows] for values in self))
@@ -112,10 +117,13 @@ class Normal:
             coordinates @ self.basis.T,
             (white.min(axis=1) >= 0) & (self.has_floor and is_real),
         )
-        own = squares = np.square(white - smooth).sum(axis=1) / max(self.freedom, 1) + 1e-30
+        residuals, outside = (
+            np.square(white - smooth),
+            (self.used - np.square(self.basis).sum(axis=1)).clip(0),
+        )
+        own = squares = residuals.sum(axis=1) / max(self.freedom, 1) + 1e-30
         level = coordinates[:, :LEVELS] @ self.basis[:, :LEVELS].T
-        for _ in range(3 * self.has_floor):
-            outside = self.used - np.square(self.basis).sum(axis=1)
+        for _ in range(ROUNDS * self.has_floor):
             variance = rice_table(level / np.sqrt(own)[:, None])[1] @ outside / outside.sum()
             own = squares / np.where(is_magnitude, variance, 1.0)
         weight = self.levels.freedom / max(self.levels.freedom + self.freedom, 1)
@@ -124,12 +132,23 @@ class Normal:
             if sigma is None
             else sigma / unit
         )
+        flaw = np.full(own.size, -np.inf)
+        if self.freedom > 1:
+            largest = (residuals / np.maximum(outside, 0.02)).max(axis=1)
+            outlier = (
+                student_score(largest / np.maximum(self.freedom * squares - largest, 1e-6), self.freedom - 1)
+                - CHANCE_OUTLIER
+            )
+            flaw = np.maximum(
+                normal_score(
+                    self.freedom * own / noise**2, self.freedom, self.certainty if sigma is None else np.inf
+                ),
+                outlier,
+            )
         coordinates = self._with_floor(coordinates, noise * is_magnitude)
         energy = np.square(coordinates).sum(axis=1)
         size = np.sqrt(np.maximum(energy - (coordinates.shape[1] - 1) * noise**2, 0.25 * energy + 1e-60))
-        return Coded(
-            coordinates / size[:, None], (size / noise) ** 2, size * unit, noise * unit, np.sqrt(own) / noise
-        )
+        return Coded(coordinates / size[:, None], (size / noise) ** 2, size * unit, noise * unit, flaw)
 
     def spread(self, points: Array) -> Array:
         """Return each coordinate's noise at a precision of 1."""
@@ -169,7 +188,9 @@ class Counted:
         counts = curves @ self.channels
         size = counts.sum(axis=1)
         noise = np.sqrt(np.abs(size) / self.channels.sum())
-        return Coded(counts / np.maximum(size, 1e-300)[:, None], size, size, noise, np.ones(size.size))
+        return Coded(
+            counts / np.maximum(size, 1e-300)[:, None], size, size, noise, np.full(size.size, -np.inf)
+        )
 
     def spread(self, points: Array) -> Array:
         return np.sqrt(np.maximum(points, 1e-12))

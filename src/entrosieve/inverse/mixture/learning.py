@@ -7,7 +7,7 @@ from ...tuned import LESSONS, RARE
 from .cells import Cells, Mixture
 from .coding import Coding
 from .matching import match
-from .reader import PLAIN_SIGNAL, signal_in
+from .signal import PLAIN_SIGNAL, signal_in
 
 LEAST_TAUGHT = 8.0  # curves, below which a component is left as it was
 LOYALTY = 2.0  # the curves that a component's first covariance counts as
@@ -76,7 +76,11 @@ def learnt(
     if not (lit := signal_in(coding, points, precision, found.evidence)).any():
         return cells.mixture, PLAIN_SIGNAL
     chances = _chances(found.chances[lit], np.exp(cells.mixture.log_chance), 30)
-    odds = float(np.clip(np.log((lit.size - lit.sum() + 1) / lit.sum()), -1, PLAIN_SIGNAL))
+    odds = (
+        float(np.clip(np.log((lit.size - lit.sum() + 1) / lit.sum()), -1, PLAIN_SIGNAL))
+        if coding.counts
+        else PLAIN_SIGNAL
+    )
     return _taught(cells, coding, chances, points[lit], precision[lit], novelty[lit]), odds
 
 

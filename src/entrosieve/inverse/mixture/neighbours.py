@@ -11,8 +11,8 @@ from ...compute.arrays import Array
 from ...compute.jit import entry, paced
 from ...compute.lanes import each, summed
 from ...compute.linalg import add_scaled
+from ...noise.significance import normal_score
 from ...tuned import BORROWED, LIKENESS
-from ..diagnosis import normal_score
 from .cells import Mixture
 from .coding import Coded, Coding
 
@@ -111,6 +111,8 @@ def _texture(
         )
         noise = 1 / b.precision + (1 / a.precision + 1 / c.precision) / 4
         level = apart <= np.median(apart) * 2 if apart.size else apart > 0
+        # Faint curves show no texture, and in counts their noise is mostly that of the background.
+        level &= noise < 3 * np.sum(1 / noise) / max(np.sum(noise**-2.0), 1e-300)
         bends.append(((b.points - (a.points + c.points) / 2) / spread / np.sqrt(noise)[:, None])[level])
         noises.append(noise[level])
     bend, noise = np.concatenate(bends), np.concatenate(noises)
@@ -155,13 +157,10 @@ class Neighbourhood:
             if len(a) > 8:
                 scores[axis] = max(_correlation(a @ part, b @ part) for part in (expected, expected[:, -2:]))
                 shared += a.T @ b + b.T @ a
-        axes = tuple(
-            sorted(
-                [axis for axis in sorted(scores, key=lambda k: -scores[k]) if scores[axis] > ALIKE][
-                    : len(RADII)
-                ]
-            )
-        )
+        # An image that is even but for a few spots shows no correlation, and borrowing does one in no order no harm.
+        ranked = sorted(scores, key=lambda axis: -scores[axis])
+        alike = [axis for axis in ranked if scores[axis] > ALIKE] or ranked * (len(ranked) > 1)
+        axes = tuple(sorted(alike[: len(RADII)]))
         guides = np.linalg.eigh(shared)[1][:, -GUIDES:]
         none = np.empty((mean.size, 0)), np.empty(0), 1.0
         return cls(
@@ -234,10 +233,10 @@ class Neighbourhood:
         # Along the texture a curve keeps as much of its own as Wiener's filter would.
         kept = self.texture / (self.texture + 1 / precision[:, None])
         means += (points - means) / self.spread @ self.directions * kept @ self.changes
-        is_alike = normal_score(precision * coding.deviance(points, means), points.shape[1]) < STRANGE
         independent = self.own_noise ** (
             0.7 * len(self.axes)
         )  # about what a Gaussian blur of the noise leaves
+        is_alike = normal_score(precision * coding.deviance(points, means), points.shape[1]) < STRANGE
         borrowed = precision + BORROWED * (independent / variances[:, 0] - precision).clip(0) * is_alike
         errors = np.sqrt(kept * (1 / precision - 1 / borrowed)[:, None].clip(0))
         return Borrowed(np.where(is_alike[:, None], means, points), borrowed, errors, self.changes)

@@ -11,19 +11,21 @@ from ...compute.arrays import Array
 from ...compute.blocks import slices
 from ...kernels.base import Kernel
 from ...kernels.linear import Estimate
+from ...noise.significance import normal_score
 from ...tuned import FINEST_DETAIL
-from ..diagnosis import normal_score
 from ..figures import figures_of
 from .cells import Cells, Mixture, Readout
 from .coding import Coded, Coding, Counted, Normal
 from .matching import match, read
 from .neighbours import Borrowed
+from .signal import PLAIN_SIGNAL, signal_in, stands_out
 
 AT_ONCE, DRAWS = 1024, 600
-PLAIN_SIGNAL = 3.0  # in log evidence, over no signal
 FINEST_SHARE = 3e-3  # as FINEST_DETAIL, for counts
+SLIGHT = (
+    0.2  # a curve's own error along the texture, over its neighbours', that is not worth a second reading
+)
 BENT = 2.0  # the chi-square by which making an answer physical may move its curve
-LEAST_SIGNAL = 25.0  # in chi-square, where the noise is normal
 
 
 class Read(NamedTuple):
@@ -47,13 +49,8 @@ def cells_of(kernel: Kernel) -> tuple[Coding, Cells]:
     return coding, Cells.of(prior, coding, FINEST_SHARE**2)
 
 
-def signal_in(
-    coding: Coding, points: Array, precision: Array, evidence: Array, plain: float = PLAIN_SIGNAL
-) -> Array:
-    """Say which points a mixture explains better than noise does, or are so far from noise that neither explains them."""
-    null = precision * coding.deviance(points, coding.null())
-    is_explained = (evidence + null / 2 > plain) & (coding.counts or precision > LEAST_SIGNAL)
-    return is_explained | (normal_score(null, points.shape[1], coding.certainty) > 5)
+def _stacked(figures: dict[str, Array]) -> Array:
+    return np.stack(list(figures.values()), axis=-1)
 
 
 def _not_negative(masses: Array, is_on_a_line: bool) -> Array:
@@ -85,16 +82,13 @@ class Reader:
     @cached_property
     def _readout(self) -> Readout:
         """Of the bins, the terms, the point itself and the figures."""
-        figures = np.nan_to_num(np.stack(list(self._figures.values()), axis=-1))
-        values, figures_ = (
-            self.cells.carried(self.cells.regressed(part), self.mixture)
-            for part in (self.cells.values, figures)
+        cells, mixture = self.cells, self.mixture
+        values = cells.carried(cells.regressed(cells.values), mixture)
+        point = Readout(mixture.mean, mixture.synthesis, np.zeros(mixture.mean.shape))
+        figures = cells.carried(cells.regressed(np.nan_to_num(_stacked(self._figures))), mixture)
+        return Readout(
+            *(np.concatenate(parts, axis=-1) for parts in zip(values, point, figures, strict=True))
         )
-        point = Readout(self.mixture.mean, self.mixture.synthesis, np.zeros(self.mixture.mean.shape))
-        base, slopes, variance = (
-            np.concatenate(parts, axis=-1) for parts in zip(values, point, figures_, strict=True)
-        )
-        return Readout(base, slopes, variance)
 
     @cached_property
     def _range(self) -> tuple[Array, Array]:
@@ -117,32 +111,30 @@ class Reader:
     def _means(self, points: Array, precision: Array) -> tuple[Array, Array, Array]:
         points = points.clip(0) if self.coding.counts else points
         found = match(self.mixture, points, precision, self.coding.counts)
-        return *read(
+        means, variances = read(
             self.mixture, self._readout, points, precision, found.chances, len(self._figures)
-        ), found.evidence
+        )
+        return means, variances, found.evidence
 
     def _some(self, coded: Coded, borrowed: Borrowed) -> tuple[Array, Array, Array, Array]:
-        points, precision, errors, changes = borrowed
+        """Return the values at size 1, the figures' variances, which curves have a signal, and their misfit."""
+        (points, precision, errors, changes), coding = borrowed, self.coding
         means, variances, evidence = self._means(points, precision)
+        values, fitted, linear = np.split(means, [self.cells.powers.size, -len(self._figures)], axis=1)
         for error, change in zip(errors.T, changes, strict=True):
-            moved = self._means(points + np.outer(error, change), precision)[0]
-            variances += np.square(moved - means)[:, -variances.shape[1] :]
-        has_signal = signal_in(self.coding, points, precision, evidence, self.plain_signal)
-        fitted = np.where(
-            has_signal[:, None], means[:, self.cells.powers.size : -variances.shape[1]], self.coding.null()
+            rows = np.flatnonzero(precision * error**2 > SLIGHT)
+            moved = self._means(points[rows] + np.outer(error[rows], change), precision[rows])[0]
+            variances[rows] += np.square(moved[:, -len(self._figures) :] - linear[rows])
+        has_signal = signal_in(coding, points, precision, evidence, self.plain_signal) & stands_out(
+            coding, coded
         )
-        misfit = normal_score(
-            coded.precision * self.coding.deviance(coded.points, fitted),
-            points.shape[1],
-            self.coding.certainty,
+        squares = coded.precision * coding.deviance(
+            coded.points, np.where(has_signal[:, None], fitted, coding.null())
         )
-        values = means[:, : self.cells.powers.size]
-        allowed = self._allowed(values)
+        misfit, allowed = normal_score(squares, points.shape[1], coding.certainty), self._allowed(values)
         # What it takes to make a linear model's answer physical is a measure of that model's error.
-        figures = np.stack(
-            list(figures_of(self.kernel, self.cells.estimate(allowed), self.regions).values()), axis=1
-        )
-        variances += np.square(np.nan_to_num(figures - means[:, -variances.shape[1] :]))
+        figures = _stacked(figures_of(self.kernel, self.cells.estimate(allowed), self.regions))
+        variances += np.square(np.nan_to_num(figures - linear))
         if self.cells.columns is not None:
             moved = self.cells.estimate(allowed - values).distribution @ self.cells.columns
             misfit[has_signal & (coded.precision * np.square(moved).sum(axis=1) > BENT)] = np.inf
@@ -174,25 +166,17 @@ class Reader:
             figures_of(self.kernel, self.cells.estimate(values * size**self.cells.powers), self.regions)
             for size in (1, 2)
         )
-        return {
-            name: float(
-                np.log2((np.nansum(np.abs(twice[name])) + 1e-300) / (np.nansum(np.abs(once[name])) + 1e-300))
-            )
-            for name in once
-        }
+        sizes = np.nansum(np.abs([_stacked(once), _stacked(twice)]), axis=1) + 1e-300
+        return dict(zip(once, np.log2(sizes[1] / sizes[0]), strict=True))
 
     def draws(self, coded: Coded, borrowed: Borrowed, seed: int) -> Estimate:
         """Draw from one curve's posterior: a component, a point in it, and what one of its examples has that no curve shows."""
-        rng, mixture, cells, precision = (
-            np.random.default_rng(seed),
-            self.mixture,
-            self.cells,
+        rng, mixture, cells = np.random.default_rng(seed), self.mixture, self.cells
+        own, precision = (
+            rng.standard_normal((DRAWS, len(borrowed.changes))) * borrowed.errors,
             borrowed.precision[0],
         )
-        points = (
-            borrowed.points
-            + (rng.standard_normal((DRAWS, len(borrowed.changes))) * borrowed.errors) @ borrowed.changes
-        )
+        points = borrowed.points + own @ borrowed.changes
         points = points[: DRAWS if len(borrowed.changes) else 1].clip(0 if self.coding.counts else -np.inf)
         chances = match(mixture, points, np.full(len(points), precision), self.coding.counts).chances
         k = (chances.cumsum(axis=1)[:, :-1] < ((np.arange(DRAWS) + 0.5) / DRAWS)[:, None]).sum(axis=1)
@@ -201,7 +185,5 @@ class Reader:
         steps += np.sqrt(doubt) * rng.standard_normal(doubt.shape)
         base, slopes, _ = (part[k][..., : cells.powers.size] for part in self._readout)
         values = base + (steps[:, None] @ slopes)[:, 0] + cells.unseen(mixture.cell[k], rng)
-        return self._sized(
-            self._allowed(values),
-            coded.size * np.exp(rng.standard_normal(DRAWS) / np.sqrt(coded.precision + 1)),
-        )
+        sizes = coded.size * np.exp(rng.standard_normal(DRAWS) / np.sqrt(coded.precision + 1))
+        return self._sized(self._allowed(values), sizes)

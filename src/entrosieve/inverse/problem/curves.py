@@ -11,7 +11,8 @@ from ...kernels.base import Kernel
 from ...kernels.linear import Estimate, LinearModel
 from ...noise.base import Weighting
 from ...noise.correlated import inflation
-from ..diagnosis import POOR_FIT, normal_score
+from ...noise.significance import normal_score
+from ..diagnosis import POOR_FIT
 from .compression import Compression
 from .grid_error import grid_error
 from .survey import Curves, misfit_of_surveys, surveyed

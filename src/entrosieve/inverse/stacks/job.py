@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ...compute.arrays import Array, finite, numbers
+from ...compute.arrays import Array, finite
 from ...compute.blocks import OUTLOOK, slices
 from ...compute.interrupts import Abandoned
 from ...kernels.base import Kernel
@@ -18,10 +18,9 @@ from ..figures import figures_of
 from ..problem.curves import Problem
 from ..problem.posing import Posing
 from ..solution import Solution, typical_noise
-from .shortcut import Block, Shortcut, own_shortcut
+from .intake import FAILED, MASKED, NO_SIGNAL, NOISE_UNKNOWN, Block, checked
+from .shortcut import Shortcut, own_shortcut
 
-STATUSES = "fitted", "no signal", "masked", "empty", "not finite", "noise unknown", "failed"
-FITTED, NO_SIGNAL, MASKED, EMPTY, NOT_FINITE, NOISE_UNKNOWN, FAILED = range(len(STATUSES))
 BLOCK_CURVES, BLOCK_VALUES = 512, 2**17
 PLAIN_NEED = 3.0  # standard errors
 Maps = dict[str, Array]
@@ -110,10 +109,8 @@ class Job:
                 f"data has shape {curve.shape}, but the kernel of shape {self.kernel.shape} expects "
                 f"{self.kernel.data_shape}: give one value for each of its rows, or transpose it"
             )
-        posing, block = (
-            self._with(sigma),
-            self.block(curve[None].copy(), None, None if sigma is None else np.asarray(sigma)[None])[0],
-        )
+        block = checked(self.kernel, curve[None].copy(), None, None if sigma is None else sigma[None])
+        posing = self._with(sigma)
         if self._rival and self._for_rival(block)[0]:
             return self._rival.one(curve, sigma)
         if self._may_be_weak(block) and (found := self._own.result(posing, block, self.method.seed)):
@@ -125,29 +122,28 @@ class Job:
         """Return the full result of one curve of a box that holds its halo."""
         own = None if sigma is None else sigma[place]
         if self.pooled:
-            block = self.block(data, mask, sigma, place)[0]
+            block = checked(self.kernel, data, mask, sigma, place)
             if found := self.pooled.result(self._with(own), block, self.method.seed):
                 return found
         return self.one(data[place], own)
 
     def blank(self, count: int) -> Maps:
         """Return the maps of curves that have not been fitted."""
-        terms = {name: np.full(count, np.nan) for name in ("sigma", *self.kernel.parameter_names)}
-        distribution = np.full((count, *self.kernel.grid_shape), np.nan)
         names = [
+            "total",
+            "log_mean",
+            "sigma",
+            *self.kernel.parameter_names,
             *self.figure_names,
-            *(["log_mean"] * ("log_mean" not in self.figure_names)),
             "misfit",
             "edge_share",
         ]
         if self.has_prior or self.pooled:
             names += [f"{name}_sd" for name in self.figure_names]
-        maps = {name: np.full(count, np.nan) for name in names} | terms
-        return (
-            maps
-            | {"distribution": distribution, "status": np.full(count, MASKED, np.int8)}
-            | self.method.blank_maps(self.posing, count)
-        )
+        maps = {name: np.full(count, np.nan) for name in names}
+        maps["distribution"] = np.full((count, *self.kernel.grid_shape), np.nan)
+        maps["status"] = np.full(count, MASKED, np.int8)
+        return maps | self.method.blank_maps(self.posing, count)
 
     @cached_property
     def figure_names(self) -> list[str]:
@@ -156,54 +152,27 @@ class Job:
             figures_of(self.kernel, Estimate(np.ones((1, self.kernel.shape[1])), terms), self.regions)
         )
 
-    def block(
-        self, curves: Any, mask: Array | None, sigma: Array | None, core: Any = ...
-    ) -> tuple[Block, Array]:
-        """Check curves of any leading shape, of which the ``core`` is wanted. Return them with their statuses."""
-        data = numbers(curves, "data", allow_complex=self.kernel.takes_complex)
-        shape, data = data.shape[: -len(self.kernel.axes)], data.reshape(-1, *self.kernel.data_shape)
-        flat, wanted = data.reshape(len(data), -1), np.zeros(shape, bool)
-        status = np.where(
-            np.isfinite(flat).all(axis=1), np.where(flat.any(axis=1), FITTED, EMPTY), NOT_FINITE
-        )
-        if sigma is not None:
-            sigma = sigma.reshape(len(data), *sigma.shape[len(shape) :])
-            status[
-                (status == FITTED) & ~((sigma > 0) & (sigma < np.inf)).reshape(len(data), -1).all(axis=1)
-            ] = NOISE_UNKNOWN
-        status, wanted[core] = status if mask is None else np.where(mask.ravel(), status, MASKED), True
-        return Block(data, sigma, shape, status == FITTED, (status == FITTED) & wanted.ravel()), status
-
     def __call__(self, curves: Any, mask: Array | None, sigma: Array | None, core: Any = ...) -> Maps:
-        """Fit the ``core`` of a block. ``sigma`` has, for each curve, one value or one for each measurement."""
-        block, status = self.block(curves, mask, sigma, core)
-        rows = np.arange(status.size).reshape(block.shape)[core].ravel()
+        """Fit the ``core`` of a block, whose other curves are its neighbours."""
+        block = checked(self.kernel, curves, mask, sigma, core)
+        rows = np.arange(len(block.data)).reshape(block.shape)[core].ravel()
         maps = self.blank(rows.size)
-        maps["status"][:] = status[rows]
+        maps["status"][:] = block.status[rows]
         if self.pooled:
             self.pooled.record(self.posing, block, maps, rows)
-        left = block.wanted[rows] & np.isnan(maps["sigma"])
-        self._fill(
-            Block(
-                block.data[rows], None if block.sigma is None else block.sigma[rows], rows.shape, left, left
-            ),
-            maps,
-        )
+            block = block.some(rows)
+        self._fill(block._replace(wanted=block.wanted & np.isnan(maps["sigma"])), maps)
         self._add_figures(maps)
         maps["status"][maps["total"] == 0] = NO_SIGNAL
-        return (
-            maps
-            if self.keeps_distributions
-            else {name: maps[name] for name in maps if name != "distribution"}
-        )
+        if not self.keeps_distributions:
+            del maps["distribution"]
+        return maps
 
     def _add_figures(self, maps: Maps) -> None:
         done = np.flatnonzero(np.isfinite(maps["distribution"].reshape(len(maps["status"]), -1)[:, 0]))
         for rows in (done[part] for part in slices(done.size, 4 * self.at_once)):
-            masses, terms = (
-                maps["distribution"][rows],
-                {name: maps[name][rows] for name in self.kernel.parameter_names},
-            )
+            masses = maps["distribution"][rows]
+            terms = {name: maps[name][rows] for name in self.kernel.parameter_names}
             with np.errstate(invalid="ignore", divide="ignore"):
                 figures = figures_of(
                     self.kernel, Estimate(masses.reshape(rows.size, -1), terms), self.regions
@@ -214,6 +183,7 @@ class Job:
                 maps[name][rows] = values
 
     def _fill(self, block: Block, maps: Maps) -> None:
+        """Answer the wanted curves, each alone."""
         if self._rival and (needs := self._for_rival(block)).any():
             for name in self.kernel.parameter_names:
                 maps[name][needs] = 0.0
@@ -221,7 +191,10 @@ class Job:
             block = block._replace(wanted=block.wanted & ~needs)
         if self._may_be_weak(block):
             self._own.record(self.posing, block, maps, np.arange(len(block.data)))
-        data, sigma, good = block.data, block.sigma, np.flatnonzero(block.wanted & np.isnan(maps["sigma"]))
+        self._solve(block, np.flatnonzero(block.wanted & np.isnan(maps["sigma"])), maps)
+
+    def _solve(self, block: Block, good: Array, maps: Maps) -> None:
+        data, sigma = block.data, block.sigma
         if self.posing.is_shared and (sigma is None or sigma.size == len(data)):
             for chosen in (good[part] for part in slices(good.size, self.at_once)):
                 for rows, problem in self.posing.problems(
@@ -249,7 +222,7 @@ class Job:
         maps["distribution"][rows] = distributions.reshape(-1, *self.kernel.grid_shape)
         maps["status"][rows[unknown]] = NOISE_UNKNOWN
         maps["sigma"][rows] = problem.noise * typical_noise(problem.frame.spread)
-        maps["misfit"][rows] = problem.misfit_scores(answer.masses)
+        maps["misfit"][rows] = np.fmax(maps["misfit"][rows], problem.misfit_scores(answer.masses))
         for name in self.kernel.parameter_names:
             maps[name][rows] = np.where(unknown, np.nan, parameters.get(name, 0.0))
         for name, values in self.method.maps(answer).items():

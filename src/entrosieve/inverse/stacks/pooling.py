@@ -10,18 +10,20 @@ from ...compute.stores import read_part
 from ...kernels.base import Kernel
 from ...kernels.linear import Estimate
 from ...noise.poisson import are_counts
+from ..mixture.cells import Cells
 from ..mixture.coding import Coding, Normal
 from ..mixture.learning import learnt
 from ..mixture.neighbours import Neighbourhood, Patch
 from ..mixture.reader import Reader, cells_of
+from ..mixture.signal import stands_out
 from .boxes import Region, boxes, cube, cut
+from .intake import Block, checked
 from .job import Job
-from .shortcut import Block, Shortcut, coded_patch
+from .shortcut import Shortcut, coded_patch
 from .stack_prior import cells_from_fits
 
 SAMPLED, SAMPLED_VALUES, BOXES = 2**15, 2**23, 48  # the most curves that are looked at, and in how many boxes
 TEACHERS, FEWEST = 2500, 16  # the most curves that teach the prior, and the fewest that can
-FAINTEST = 3.0  # the chi-square of a curve's signal, for each coordinate, below which it teaches nothing
 
 
 def _sampled(shape: tuple[int, ...], mask: Array | None, most: int) -> list[Region]:
@@ -35,16 +37,18 @@ def _sampled(shape: tuple[int, ...], mask: Array | None, most: int) -> list[Regi
     return [every[k] for k in np.unique(chosen)]
 
 
-def _patches(job: Job, coding: Coding, blocks: list[Block]) -> list[Patch]:
-    patches = []
-    for block in blocks:
-        rows, patch = coded_patch(job.posing, coding, block, np.flatnonzero(block.usable))
-        if not coding.counts:
-            points, precision = patch.coded[:2]
-            is_plain = precision * coding.deviance(points, coding.null()) > FAINTEST * points.shape[1]
-            patch = coded_patch(job.posing, coding, block, rows[is_plain])[1]
-        patches.append(patch)
-    return patches
+def _patches(job: Job, coding: Coding, blocks: list[Block]) -> tuple[Coding, list[Patch]]:
+    """Code the curves that are not plainly noise, and then again with the noise level that they share."""
+    found = [coded_patch(job.posing, coding, block, np.flatnonzero(block.usable)) for block in blocks]
+    if not isinstance(coding, Normal):
+        return coding, [patch for _, patch in found]
+    plain = [stands_out(coding, patch.coded) for _, patch in found]
+    noise = np.concatenate([patch.coded.noise[kept] for (_, patch), kept in zip(found, plain, strict=True)])
+    coding = coding.moderated(noise) if noise.size else coding
+    sample = zip(blocks, found, plain, strict=True)
+    return coding, [
+        coded_patch(job.posing, coding, block, rows[kept])[1] for block, (rows, _), kept in sample
+    ]
 
 
 def _with_instrument(job: Job, curves: Array) -> Job:
@@ -59,54 +63,41 @@ def _with_instrument(job: Job, curves: Array) -> Job:
     )
 
 
+def _first_prior(job: Job, curves: Array, blocks: list[Block]) -> tuple[Coding, Cells]:
+    """Return the kernel's own, if it suits the noise. A given total only rescales its answers."""
+    sigmas = [block.sigma[block.usable] for block in blocks if block.sigma is not None]
+    sigma = np.concatenate(sigmas) if sigmas else None
+    if replace(job, posing=replace(job.posing, total=None)).has_prior and (
+        sigma is None or sigma.size == len(curves)
+    ):
+        coding, cells = cells_of(job.kernel)
+        if not coding.counts or are_counts(curves[:TEACHERS]):
+            return coding, cells
+    return cells_from_fits(job, curves, sigma)
+
+
 def pooled(job: Job, data: Any, mask: Array | None, sigma: Array | None) -> Job:
     """Return the job with all that a sample of the stack has to teach. Too few curves teach nothing."""
     shape, most = data.shape[: -len(job.kernel.axes)], min(SAMPLED, SAMPLED_VALUES // job.kernel.shape[0])
     blocks = [
-        job.block(read_part(data, box), cut(mask, box), cut(sigma, box))[0]
+        checked(job.kernel, read_part(data, box), cut(mask, box), cut(sigma, box))
         for box in _sampled(shape, mask, most)
     ]
     curves = job.posing.signed_rows(np.concatenate([block.data[block.usable] for block in blocks]))
     if len(curves) < FEWEST:
         return job
     job = _with_instrument(job, curves)
-    coding: Coding
-    if job.has_prior and (sigma is None or sigma.size == np.prod(shape)) and _suits(job.kernel, curves):
-        coding, cells = cells_of(job.kernel)
-    else:
-        sigmas = (
-            None
-            if sigma is None
-            else np.concatenate([np.asarray(block.sigma)[block.usable] for block in blocks])
-        )
-        coding, cells = cells_from_fits(job, curves, sigmas)
-    patches = _patches(job, coding, blocks)
-    noise = np.concatenate([patch.coded.noise for patch in patches])
-    if noise.size < FEWEST:
+    first, cells = _first_prior(job, curves, blocks)
+    coding, patches = _patches(job, first, blocks)
+    own = np.concatenate([patch.coded.precision for patch in patches])
+    if own.size < FEWEST:
         return job
-    if isinstance(coding, Normal):
-        coding = coding.moderated(noise)
-        patches = [
-            coded_patch(job.posing, coding, block, np.flatnonzero(patch.rows >= 0))[1]
-            for block, patch in zip(blocks, patches, strict=True)
-        ]
     neighbourhood = Neighbourhood.of(patches, coding, cells.mixture)
     borrowed = [neighbourhood.borrow(patch, coding) for patch in patches]
-    chosen = np.random.default_rng(0).permutation(noise.size)[:TEACHERS]
-    points, precision = (np.concatenate([each[k] for each in borrowed])[chosen] for k in (0, 1))
-    novelty = np.minimum(
-        np.concatenate([patch.coded.precision for patch in patches])[chosen]
-        / precision
-        * noise.size
-        / chosen.size,
-        1,
-    )
+    chosen = np.random.default_rng(0).permutation(own.size)[:TEACHERS]
+    points = np.concatenate([each.points for each in borrowed])[chosen]
+    precision = np.concatenate([each.precision for each in borrowed])[chosen]
+    novelty = np.minimum(own[chosen] / precision * own.size / chosen.size, 1)
     mixture, plain = learnt(cells, coding, points.clip(0) if coding.counts else points, precision, novelty)
-    return replace(
-        job, pooled=Shortcut(Reader(job.kernel, coding, cells, mixture, job.regions, plain), neighbourhood)
-    )
-
-
-def _suits(kernel: Kernel, curves: Array) -> bool:
-    """The prior of photons is for counts."""
-    return not cells_of(kernel)[0].counts or are_counts(curves[:TEACHERS])
+    reader = Reader(job.kernel, coding, cells, mixture, job.regions, plain)
+    return replace(job, pooled=Shortcut(reader, neighbourhood))

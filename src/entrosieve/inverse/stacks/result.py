@@ -19,7 +19,8 @@ from ..diagnosis import EDGE_SHARE, POOR_FIT
 from ..regions import region, spans_along
 from ..solution import on_same_grid
 from .boxes import cut, widened
-from .job import FAILED, FITTED, MASKED, NO_SIGNAL, STATUSES, Job
+from .intake import FAILED, FITTED, MASKED, NO_SIGNAL, STATUSES
+from .job import Job
 from .uncertain_map import UncertainMap
 
 if TYPE_CHECKING:
@@ -265,23 +266,42 @@ class Batch(Result):
             if count
         )
 
+    def quantiles(self, name: str, values: Array | None = None) -> Array:
+        """Return a map's median and its 5% and 95% points, over the curves with a signal; for counts, over their photons."""
+        values, total = (
+            np.asarray(self.maps[name] if values is None else values),
+            np.asarray(self.maps["total"]),
+        )
+        if not (known := np.isfinite(values) & (np.asarray(self.maps["status"]) == FITTED)).any():
+            return np.full(3, np.nan)
+        if self.words.field.measured == "counts" and name in self.job.figure_names and name != "total":
+            return np.quantile(values[known], [0.5, 0.05, 0.95], weights=total[known], method="inverted_cdf")
+        return np.quantile(values[known], [0.5, 0.05, 0.95])
+
     def summary(self) -> str:
-        lines = [
-            f"{' x '.join(f'{n:,}' for n in self.shape)} curves: "
-            + ", ".join(f"{n:,} {status}" for status, n in self.counts().items())
-        ]
-        lit = np.asarray(self.maps["status"]) == FITTED
-        for name, values in self.scalar_maps().items():
-            if (
-                not name.endswith("_sd")
-                and name not in ("misfit", "edge_share")
-                and (known := values[np.isfinite(values) & lit]).any()
-            ):
+        counts = ", ".join(f"{n:,} {status}" for status, n in self.counts().items())
+        lines, lit = (
+            [f"{' x '.join(f'{n:,}' for n in self.shape)} curves: {counts}"],
+            np.asarray(self.maps["status"]) == FITTED,
+        )
+        for name in self.scalar_maps():
+            is_quoted = not name.endswith("_sd") and name not in ("misfit", "edge_share")
+            if is_quoted and np.nan_to_num(self.maps[name])[lit].any():
                 lines.append(
                     "{}: median {:.4g}, 90% from {:.4g} to {:.4g}".format(
-                        self.words.heading(name), *np.quantile(known, [0.5, 0.05, 0.95])
+                        self.words.heading(name), *self.quantiles(name)
                     )
                 )
+        if "selected" in self.maps and (chosen := np.asarray(self.maps["selected"])[lit]).size:
+            times = np.bincount(chosen[chosen >= 0], minlength=1)
+            usual = ", ".join(
+                f"{k} ({times[k] / len(chosen):.0%})"
+                for k in np.argsort(-times, kind="stable")[:5]
+                if times[k]
+            )
+            lines.append(
+                f"measurements selected: median {np.median((chosen >= 0).sum(axis=1)):g}, most often numbers {usual}"
+            )
         if reason := self.first_failure():
             lines.append(f"The first failure: {reason}")
         return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from ...compute.arrays import Array
 from ...compute.blocks import slices
 from ...kernels.linear import Estimate
-from ..diagnosis import POOR_FIT, normal_score
+from ..diagnosis import POOR_FIT
 from ..invert.posterior import Posterior
 from ..invert.result import Inversion, Workings
 from ..mixture.coding import Coded, Coding
@@ -17,19 +16,10 @@ from ..mixture.neighbours import Borrowed, Neighbourhood, Patch
 from ..mixture.reader import Read, Reader, cells_of
 from ..problem.posing import Posing
 from ..solution import solution_fields
+from .intake import Block
 
 AT_ONCE = 4096
 RARE_FIT = 3.3  # the misfit, as a normal score, from which a curve is not one of those that taught the prior
-
-
-class Block(NamedTuple):
-    """Curves of some leading shape, flattened. ``usable`` ones may be neighbours, and ``wanted`` ones need an answer."""
-
-    data: Array
-    sigma: Array | None
-    shape: tuple[int, ...]
-    usable: Array
-    wanted: Array
 
 
 def coded_patch(
@@ -40,16 +30,11 @@ def coded_patch(
     for part in slices(rows.size, AT_ONCE) or [slice(0)]:
         chosen = rows[part]
         curves = posing.signed_rows(block.data[chosen])
-        if coding.counts:
-            are_counts = ((curves >= 0) & (curves == np.rint(curves))).all(axis=1)
-            chosen, curves = (
-                (chosen, curves) if are_counts.all() else (chosen[are_counts], curves[are_counts])
-            )
-        sigma = (
-            posing.known_noise(chosen.size)
-            if block.sigma is None
-            else block.sigma.reshape(len(block.data), -1)[chosen].min(axis=1)
-        )
+        if coding.counts and not (whole := ((curves >= 0) & (curves == np.rint(curves))).all(axis=1)).all():
+            chosen, curves = chosen[whole], curves[whole]
+        sigma = posing.known_noise(chosen.size)
+        if block.sigma is not None:
+            sigma = block.sigma.reshape(len(block.data), -1)[chosen].min(axis=1)
         coded = coding.code(curves, sigma, not np.iscomplexobj(block.data))
         fits = (coded.precision > 0) & (coded.precision <= most)
         parts.append(coded.some(fits))
@@ -66,51 +51,53 @@ class Shortcut:
     reader: Reader
     neighbourhood: Neighbourhood | None = None
 
-    def _read(self, posing: Posing, block: Block) -> tuple[Array, Coded, Borrowed, Read] | None:
-        coding, kernel = self.reader.coding, self.reader.kernel
+    def _points(self, posing: Posing, block: Block) -> tuple[Array, Coded, Borrowed]:
+        coding = self.reader.coding
         if self.neighbourhood is None:
             rows, (_, coded) = coded_patch(
-                posing, coding, block, np.flatnonzero(block.wanted), kernel.most_precision
+                posing, coding, block, np.flatnonzero(block.wanted), posing.kernel.most_precision
             )
-            borrowed, limit = Borrowed.nothing(coded), POOR_FIT
-        else:
-            rows, patch = coded_patch(posing, coding, block, np.flatnonzero(block.usable))
-            wanted, limit = block.wanted[rows], RARE_FIT
-            rows, coded, borrowed = (
-                rows[wanted],
-                patch.coded.some(wanted),
-                self.neighbourhood.borrow(patch, coding).some(wanted),
-            )
-        if not rows.size:
-            return None
-        (distribution, parameters), errors, misfit = self.reader(coded, borrowed)
-        if coding.freedom:
-            misfit = np.maximum(
-                misfit, normal_score(coding.freedom * coded.scatter**2, coding.freedom, coding.certainty)
-            )
-        good = misfit < limit
-        estimate = Estimate(distribution[good], {name: values[good] for name, values in parameters.items()})
-        found = Read(estimate, {name: values[good] for name, values in errors.items()}, misfit[good])
-        return (rows[good], coded.some(good), borrowed.some(good), found) if good.any() else None
+            return rows, coded, Borrowed.nothing(coded)
+        rows, patch = coded_patch(posing, coding, block, np.flatnonzero(block.usable))
+        wanted = block.wanted[rows]
+        return rows[wanted], patch.coded.some(wanted), self.neighbourhood.borrow(patch, coding).some(wanted)
+
+    def _read(self, posing: Posing, coded: Coded, borrowed: Borrowed) -> tuple[Array, Read]:
+        """Say which curves it fits, too. Flawed ones would do no better with the solver, but may without the stack."""
+        found = self.reader(coded, borrowed)
+        if posing.total is not None:
+            masses = found.estimate.distribution
+            masses *= posing.total / np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
+            found.errors["total"][:] = 0
+        if self.neighbourhood is None:
+            return found.misfit < POOR_FIT, found
+        return np.maximum(found.misfit, coded.flaw) < RARE_FIT, found
 
     def record(self, posing: Posing, block: Block, maps: dict[str, Array], mapped: Array) -> None:
         """Fill in the maps of the wanted curves that it can read. The maps have a row for each of ``mapped``."""
-        if (answer := self._read(posing, block)) is None:
+        rows, coded, borrowed = self._points(posing, block)
+        if not rows.size:
             return
-        rows, coded, found = np.searchsorted(mapped, answer[0]), answer[1], answer[3]
-        maps["distribution"][rows] = found.estimate.distribution.reshape(-1, *posing.kernel.grid_shape)
-        maps["sigma"][rows], maps["misfit"][rows] = coded.noise * self.reader.coding.typical, found.misfit
-        for name in posing.kernel.parameter_names:
-            maps[name][rows] = found.estimate.parameters.get(name, 0.0)
-        for name, errors in found.errors.items():
-            if f"{name}_sd" in maps:
-                maps[f"{name}_sd"][rows] = errors
+        good, ((masses, terms), errors, misfit) = self._read(posing, coded, borrowed)
+        rows = np.searchsorted(mapped, rows)
+        maps["misfit"][rows] = np.fmax(
+            maps["misfit"][rows], np.maximum(coded.flaw, np.where(good, misfit, -np.inf))
+        )
+        values = {
+            "distribution": masses.reshape(-1, *posing.kernel.grid_shape),
+            "sigma": coded.noise * self.reader.coding.typical,
+        }
+        values |= {name: terms.get(name, np.zeros(good.size)) for name in posing.kernel.parameter_names}
+        values |= {f"{name}_sd": error for name, error in errors.items() if f"{name}_sd" in maps}
+        for name, each in values.items():
+            maps[name][rows[good]] = each[good]
 
     def result(self, posing: Posing, block: Block, seed: int) -> Inversion | None:
         """Return the full result of the one wanted curve."""
-        if (answer := self._read(posing, block)) is None:
+        rows, coded, borrowed = self._points(posing, block)
+        if not rows.size or not (answer := self._read(posing, coded, borrowed))[0][0]:
             return None
-        (row,), coded, borrowed, ((masses, terms), _, _) = answer
+        (row,), (masses, terms) = rows, answer[1].estimate
         estimate = Estimate(
             masses[0], {name: float(values[0]) for name, values in terms.items() if values[0]}
         )
@@ -118,7 +105,7 @@ class Shortcut:
         workings = Workings(
             posing,
             problem,
-            partial(_posterior, self.reader, coded, borrowed, seed),
+            partial(_posterior, self.reader, posing.total, coded, borrowed, seed),
             borrowed=float(borrowed.precision[0] / coded.precision[0]),
         )
         return Inversion(
@@ -129,8 +116,10 @@ class Shortcut:
         return replace(self, reader=replace(self.reader, regions=regions))
 
 
-def _posterior(reader: Reader, coded: Coded, borrowed: Borrowed, seed: int) -> Posterior:
+def _posterior(reader: Reader, total: float | None, coded: Coded, borrowed: Borrowed, seed: int) -> Posterior:
     drawn = reader.draws(coded, borrowed, seed)
+    if total is not None:
+        drawn.distribution[:] *= total / np.maximum(drawn.distribution.sum(axis=1, keepdims=True), 1e-300)
     return Posterior(drawn, drawn.distribution)
 
 

@@ -16,10 +16,10 @@ from ..mixture.coding import Normal
 from ..solution import typical_noise
 from .job import Job
 
-CLUSTERS, MEMBERS = 24, 40  # the most, and the curves that each should have
+FEWEST, CLUSTERS, MEMBERS = 6, 24, 40  # the fewest and the most, and the curves that each should have
 EACH, SPLITS = 128, 4  # draws from a cluster's fit, and how often all are halved into cells
 DIRECTIONS, SPANNING = 12, 1000  # the most along which curves are clustered, and the curves that show them
-WIDENING = 1.25  # of the draws, since a cluster's mean is not quite any one curve
+WIDENING = 1.4  # of the draws, since a cluster's mean is not quite any one curve
 
 
 def _fit(job: Job, curves: Array, sigma: Array | None) -> Inversion:
@@ -48,7 +48,7 @@ def _clusters(white: Array, rng: np.random.Generator) -> Array:
     real = (1 - 1.2 * (singular[-1] / (singular + 1e-300)) ** 2 * (singular.size > 4)).clip(1e-6)
     coordinates = shapes @ directions.T * np.sqrt(real)
     count = min(
-        int(np.clip(len(white) // MEMBERS, 2, CLUSTERS)), len(np.unique(coordinates.round(9), axis=0))
+        int(np.clip(len(white) // MEMBERS, FEWEST, CLUSTERS)), len(np.unique(coordinates.round(9), axis=0))
     )
     with warnings.catch_warnings(action="ignore"):  # of an empty cluster
         return kmeans2(coordinates, count, minit="++", rng=rng)[1]
