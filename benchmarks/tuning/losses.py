@@ -182,7 +182,7 @@ def myelin_score(cases):
     scores = []
     for k in range(max(cases // 16, 1)):
         rng = np.random.default_rng(FIRST_SEED + k)
-        pools = {"myelin": rng.uniform(12, 26), "water": rng.uniform(60, 95), "texture": 0.12 * (k % 3 == 2)}
+        pools = {"myelin": rng.uniform(11, 28), "water": rng.uniform(60, 95), "texture": 0.12 * (k % 3 == 2)}
         truth = brain(rng, (50, 100, 200, 300)[k % 4], TUNED_SHAPES[k // 3 % 4], size=40, **pools)
         batch = es.invert(
             es.kernels.spin_echo(truth.time), truth.image, mask=truth.mask, pool=True, cutoffs=[40]

@@ -48,10 +48,10 @@ ACCOUNT_TEMPERATURE = (
 
 # voxels: the prior of spin echoes.
 MYELIN_T2 = 0.018  # seconds
-MYELIN_SPREAD = 0.3  # in its log
-WIDEST_POOL = 0.26  # the standard deviation of a pool's log T2
+MYELIN_SPREAD = 0.26  # in its log
+WIDEST_POOL = 0.24  # the standard deviation of a pool's log T2
 
-FINEST_DETAIL = 6e-4  # of a curve: what is finer is not trusted to tell pools apart
+FINEST_DETAIL = 8e-4  # of a curve: what is finer is not trusted to tell pools apart
 UNSEEN_SPREAD = 0.8  # of a prior, in what no curve can show: it is broader than any one tissue
 
 # pooling: what a stack's curves lend each other.
