@@ -131,3 +131,24 @@ def test_a_missing_extra_is_named(module, name, extra, run, monkeypatch, tmp_pat
     monkeypatch.setitem(sys.modules, module, None)
     (tmp_path / name).touch()
     assert f"pip install '.[{extra}]'" in run("invert", name, "--kernel", "t2")[2]
+
+
+def test_fine_channels_are_summed_and_a_short_decay_fills_its_period(rng):
+    counts = rng.poisson(0.1, (4, 5, 3125)).astype(np.uint16) * (np.arange(3125) < 1000)
+    ptufile.imwrite("fine.ptu", counts, 12.5e-9, 4e-12)
+    np.testing.assert_array_equal(
+        es.read("fine.ptu").data, counts[..., :3122].reshape(4, 5, 446, 7).sum(axis=-1)
+    )
+
+
+def test_an_image_serves_as_the_response(run, rng):
+    truth = cells(rng, 300, size=12)
+    ptufile.imwrite(
+        "lamp.ptu", rng.poisson(truth.response / 16, (4, 4, 256)).astype(np.uint16), 12.5e-9, 12.5e-9 / 256
+    )
+    maps = json.loads(
+        run("invert", photon_file(truth.image), "--response", "lamp.ptu", "--pool", "--json")[1]
+    )["maps"]
+    assert next(row["median"] for row in maps if row["map"] == "mean_lifetime") == pytest.approx(
+        np.median(truth.lifetime), rel=0.04
+    )

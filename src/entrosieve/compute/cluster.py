@@ -1,6 +1,7 @@
 """Dask, for arrays that bring it with them. Nothing is imported until one does."""
 
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -37,7 +38,9 @@ def _on_cluster(client: Any, tasks: Sequence[Any]) -> Iterator[Any]:
 
     address, futures = getattr(client.scheduler, "address", "its address"), []
     try:
-        futures, staffed = client.compute(list(tasks)), time.monotonic()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # a prior goes with each wave, once
+            futures, staffed = client.compute(list(tasks)), time.monotonic()
         for future in futures:
             while not future.done():
                 with suppress(TimeoutError):

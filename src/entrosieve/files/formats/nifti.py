@@ -16,6 +16,7 @@ from ..records import Image
 from ..request import naming
 
 MOST_VALUES = 2**32
+LONGEST_ECHO = 10.0  # seconds
 SAME_PLACE = 0.1  # of a voxel
 
 
@@ -45,7 +46,7 @@ def _echo_times(path: Path) -> Array | None:
         with decoding("JSON"):
             fields = {name.lower(): value for name, value in json.loads(sidecar.read_bytes()).items()}
             times = np.atleast_1d(np.asarray(fields.get("echotimes", fields.get("echotime", [])), float))
-        if times.ndim > 1 or not (times > 0).all() or (times.min(initial=np.inf) >= 1 and times.size):
+        if times.ndim > 1 or not ((times > 0) & (times < LONGEST_ECHO)).all():
             raise ValueError(
                 f"EchoTime must be positive and in seconds, but starts {times.ravel()[:3].tolist()}: correct it"
             )

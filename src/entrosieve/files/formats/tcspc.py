@@ -3,6 +3,7 @@
 import logging
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ...compute.extras import require
 from ..records import Image
 
 MOST_CHANNELS = 512  # of a pixel's histogram; finer ones are summed in equal groups
-MOST_VALUES = 2**32
+MOST_PIXELS = 2**23
 
 
 def _save(micrometres: float, values: Array, stem: Path) -> Path:
@@ -66,44 +67,43 @@ def _image(
     )
 
 
+def _pixels(stream: Any, place: int, channels: int, step: int) -> Array:
+    """Sum the frames, and the channels in groups. The library stops at the last photon, which may be before the period's end."""
+    part = slice(0, min(channels // step * step, stream.number_bins), step)
+    counts = stream.decode_image((..., part), frame=-1, channel=place, dtype=np.uint32)
+    missing = channels // step - counts.shape[-1]
+    return np.pad(counts, [(0, 0)] * (counts.ndim - 1) + [(0, missing)]) if missing else counts
+
+
 def picoquant(path: Path, detector: int | None) -> Image:
     ptufile = require("ptufile", "flim")
     logging.getLogger("ptufile").setLevel(logging.CRITICAL)  # it remarks on the tags of most real files
-    with decoding("PicoQuant PTU"):
-        stream = ptufile.PtuFile(path)
-    with stream:
+    with path.open("rb") as file:
         with decoding("PicoQuant PTU"):
+            stream = ptufile.PtuFile(file)
             if path.stat().st_size < stream.record_offset + 4 * stream.number_records:
                 raise EOFError("it ends before its last photon")
-            if not stream.is_t3:
-                raise ValueError("it was recorded in T2 mode, which does not time photons from their pulses")
-            active, bins, sizes = (
-                [int(k) + 1 for k in stream.active_channels],
-                stream.number_bins_in_period,
-                stream.sizes,
-            )
-        place, step = (
+            sizes = stream.sizes
+        if not stream.is_t3:
+            raise ValueError("it was recorded in T2 mode, which does not time photons from their pulses")
+        if (pixels := sizes.get("X", 1) * sizes.get("Y", 1)) > MOST_PIXELS:
+            raise ValueError(f"its {pixels:,} pixels are past the limit of {MOST_PIXELS:,}")
+        active = [int(k) + 1 for k in stream.active_channels]
+        place, channels = (
             _chosen(active, detector) - active[0],
-            -(-min(bins, stream.number_bins_max) // MOST_CHANNELS),
+            min(stream.number_bins_in_period, stream.number_bins_max),
         )
-        if sizes.get("X", 1) * sizes.get("Y", 1) * MOST_CHANNELS > MOST_VALUES:
-            raise ValueError(
-                f"its {sizes.get('Y', 1)} x {sizes['X']} pixels are past the limit of {MOST_VALUES // MOST_CHANNELS:,}"
-            )
+        step = -(-channels // MOST_CHANNELS) if stream.is_image else 1
         with decoding("PicoQuant PTU"):
-            if not stream.is_image:
-                counts, step = stream.decode_histogram(dtime=0)[place], 1
-            else:
-                last = min(bins, stream.number_bins_max) // step * step
-                counts = stream.decode_image(
-                    (..., slice(0, last, step)), frame=-1, channel=place, dtype=np.uint32
-                )
+            counts = (
+                _pixels(stream, place, channels, step)
+                if stream.is_image
+                else stream.decode_histogram(dtime=0)[place]
+            )
         notes = [f"{sizes['T']} frames summed"] if stream.is_image and sizes["T"] > 1 else []
         notes += [f"channels summed in groups of {step}"] * (step > 1)
-        pixel = float(stream.tags.get("ImgHdr_PixResol", 0))
-        return _image(
-            "PicoQuant PTU", counts, step * stream.tcspc_resolution, stream.global_resolution, pixel, notes
-        )
+        channel, pixel = step * stream.tcspc_resolution, float(stream.tags.get("ImgHdr_PixResol", 0))
+        return _image("PicoQuant PTU", counts, channel, stream.global_resolution, pixel, notes)
 
 
 def becker_hickl(path: Path, detector: int | None) -> Image:
