@@ -166,7 +166,7 @@ class ConvolvedLifetime(Lifetime):
     """Decays behind a response, whose own errors are part of the noise."""
 
     listed = "baseline", "shift"
-    most_precision: ClassVar[float] = 20_000.0
+    most_precision: ClassVar[float] = 8000.0  # beyond it, the cells are coarse beside the noise
 
     def prior(self, rng: np.random.Generator) -> Prior:
         return pixel_prior(rng, cast(Excitation, self.nuisance[-1]), self.order, self.timing_doubt)
