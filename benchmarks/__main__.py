@@ -35,6 +35,7 @@ PACKAGES = (
     "deerlab",
     "flimlib",
     "phasorpy",
+    "scikit-image",
     "pyimpspec",
     "illico",
     "scanpy",

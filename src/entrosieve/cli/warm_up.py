@@ -9,6 +9,7 @@ from ..densities.compare.method import compare
 from ..densities.density.histogram import LARGE
 from ..densities.density.method import density
 from ..inverse.invert.method import invert
+from ..inverse.invert.smooth import Smooth
 from ..kernels.multi_echo import spin_echo
 from ..kernels.nmr import t2
 from ..kernels.photons import lifetime
@@ -24,6 +25,8 @@ def _curves() -> None:
     fit.peaks()
     fit.selection.summary()
     invert(np.eye(30) + 0.1, 1.0 + np.arange(30) % 7, 0.01, baseline=False).peaks()
+    level = np.random.default_rng(0).normal(np.exp(-time / 50) + 0.2, 0.01)
+    invert(t2(time), level, families=[Smooth()]).peaks()
     lifetime(time, np.exp(-time))
     image = np.exp(-time[:16] / np.linspace(5, 9, 400).reshape(20, 20, 1))
     invert(spin_echo(time[:16]), np.random.default_rng(0).normal(image, 0.01), pool=True)

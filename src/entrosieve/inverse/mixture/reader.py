@@ -14,10 +14,10 @@ from ...kernels.linear import Estimate
 from ...noise.significance import normal_score
 from ...tuned import FINEST_DETAIL
 from ..figures import figures_of
+from .borrowing import Borrowed
 from .cells import Cells, Mixture, Readout
 from .coding import Coded, Coding, Counted, Normal
 from .matching import match, read
-from .neighbours import Borrowed
 from .signal import PLAIN_SIGNAL, signal_in, stands_out
 
 AT_ONCE, DRAWS = 1024, 600

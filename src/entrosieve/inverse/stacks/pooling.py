@@ -10,6 +10,7 @@ from ...compute.stores import read_part
 from ...kernels.base import Kernel
 from ...kernels.linear import Estimate
 from ...noise.poisson import are_counts
+from ..mixture.borrowing import borrow
 from ..mixture.cells import Cells
 from ..mixture.coding import Coding, Normal
 from ..mixture.learning import learnt
@@ -93,7 +94,7 @@ def pooled(job: Job, data: Any, mask: Array | None, sigma: Array | None) -> Job:
     if own.size < FEWEST:
         return job
     neighbourhood = Neighbourhood.of(patches, coding, cells.mixture)
-    borrowed = [neighbourhood.borrow(patch, coding) for patch in patches]
+    borrowed = [borrow(neighbourhood, patch, coding) for patch in patches]
     chosen = np.random.default_rng(0).permutation(own.size)[:TEACHERS]
     points = np.concatenate([each.points for each in borrowed])[chosen]
     precision = np.concatenate([each.precision for each in borrowed])[chosen]

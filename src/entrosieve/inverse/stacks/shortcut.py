@@ -11,8 +11,9 @@ from ...kernels.linear import Estimate
 from ..diagnosis import POOR_FIT
 from ..invert.posterior import Posterior
 from ..invert.result import Inversion, Workings
+from ..mixture.borrowing import Borrowed, borrow
 from ..mixture.coding import Coded, Coding
-from ..mixture.neighbours import Borrowed, Neighbourhood, Patch
+from ..mixture.neighbours import Neighbourhood, Patch
 from ..mixture.reader import Read, Reader, cells_of
 from ..problem.posing import Posing
 from ..solution import solution_fields
@@ -60,7 +61,7 @@ class Shortcut:
             return rows, coded, Borrowed.nothing(coded)
         rows, patch = coded_patch(posing, coding, block, np.flatnonzero(block.usable))
         wanted = block.wanted[rows]
-        return rows[wanted], patch.coded.some(wanted), self.neighbourhood.borrow(patch, coding).some(wanted)
+        return rows[wanted], patch.coded.some(wanted), borrow(self.neighbourhood, patch, coding).some(wanted)
 
     def _read(self, posing: Posing, coded: Coded, borrowed: Borrowed) -> tuple[Array, Read]:
         """Say which curves it fits, too. Flawed ones would do no better with the solver, but may without the stack."""
