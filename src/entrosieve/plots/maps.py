@@ -14,7 +14,14 @@ def _range(values: Array, weights: Array | None, tail: float) -> tuple[float, fl
     weights = np.ones(values.shape) if weights is None else weights
     if not (known := np.isfinite(values) & (weights > 0)).any():
         return 0.0, 1.0
-    low, high = np.quantile(values[known], [tail, 1 - tail], weights=weights[known], method="inverted_cdf")
+    points = tail, 0.25, 0.75, 1 - tail
+    low, lower, upper, high = np.quantile(
+        values[known], points, weights=weights[known], method="inverted_cdf"
+    )
+    if (
+        high > 3 * (fence := upper + 3 * (upper - lower)) > 3 * upper > 0
+    ):  # a little fluid would hide all tissue
+        high = fence
     return (
         (low, high)
         if high - low > 1e-9 * abs(high)
@@ -112,6 +119,12 @@ def draw_map(
 def draw_histogram(ax: Axes | None, values: Array, name: str, weights: Array | None, counted: str) -> Axes:
     ax, known = canvas(ax), np.isfinite(values)
     ends = _range(values, weights, 0.002)
+    if (
+        beyond := np.average(values[known] > ends[1], weights=None if weights is None else weights[known])
+        if known.any()
+        else 0
+    ) > 0.01:
+        ax.set_title(f"{beyond:.0%} lie above {ends[1]:.3g}", fontsize="medium")
     ax.stairs(
         *np.histogram(values[known], 60, ends, weights=None if weights is None else weights[known]),
         fill=True,
