@@ -180,7 +180,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         table(
             "A whole brain",
-            "240 x 240 x 48 voxels of 48 echoes, two thirds of them in the mask, from an uncompressed file; the command's time includes the maps and the report. "
+            "240 x 240 x 48 voxels of 48 echoes, two thirds of them in the mask, from an uncompressed file; the command's time includes the report and the maps, which it compresses on both cores. "
             "The peer's time is scaled up from a fortieth of one slice. Memory is the process's peak, less the file.",
             ("Run", "Time", "Speed-up", "Memory"),
             volume_rows(Path(name)),

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 
 from ..inverse.invert.result import Inversion
 from ..inverse.planning.plan import Plan
-from ..inverse.regions import side_of
+from ..inverse.regions import side_of, spans_between
 from ..inverse.select.result import STOPS, Selection
 from ..inverse.solution import typical_noise
 from .report import Plot, Report, Table
@@ -61,7 +60,7 @@ class Fitted(NamedTuple):
         return [
             {"axis": self.result.grids[side].name, "from": a, "to": b}
             | self.result.share(a, b, axis=side)._asdict()
-            for a, b in pairwise([None, *self.cutoffs.positions, None])
+            for a, b in spans_between(self.cutoffs.positions).values()
         ]
 
     def record(self) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -39,66 +38,43 @@ def _methods(maps: Maps) -> str:
     )
 
 
-def _draw(kind: str, *arguments: Any, **options: Any) -> None:
-    from ..plots import maps
-
-    getattr(maps, kind)(arguments[-1], *arguments[:-1], **options)
+def _drawn(maps: Maps, image: Image | None, lit: int) -> list[str]:
+    """Return the main maps, each with its error, and then the others that have something to show."""
+    main = [name for figure in maps.main for name in (figure, f"{figure}_sd") if name in maps.values]
+    others = [name for name in maps.values if not name.endswith("_sd") and name not in (*UNDRAWN, *main)]
+    if image:
+        others = [name for name in others if not name.startswith("share_")]
+        others = [name for name in others if np.count_nonzero(np.nan_to_num(maps.values[name])) >= 0.02 * lit]
+    return main + others
 
 
 def _map_plots(maps: Maps, image: Image | None) -> Iterator[Plot]:
+    from ..plots.maps import draw_histogram, draw_map
+
     total = np.nan_to_num(np.asarray(maps.batch.maps["total"]))
-    errors = [f"{name}_sd" for name in maps.main]
-    others = [
-        name
-        for name in maps.values
-        if not name.endswith("_sd") and name not in UNDRAWN and not (image and name.startswith("share_"))
-    ]
-    for name in dict.fromkeys(
-        [name for pair in zip(maps.main, errors, strict=True) for name in pair] + others
-    ):
-        if name not in maps.values or (
-            name in others[1:]
-            and np.count_nonzero(np.nan_to_num(maps.values[name])) < 0.02 * np.count_nonzero(total)
-            and image
-        ):
-            continue
+    for name in _drawn(maps, image, int(np.count_nonzero(total))):
+        values, caption = np.where(total != 0, maps.values[name], np.nan), maps.captions[name]
         # A lifetime of a few photons is mostly noise, so it is drawn as faintly as it was seen.
         faded = bool(
             image and image.experiment == "lifetime" and name not in ("total", "sigma", "baseline", "misfit")
         )
-        ends = (
-            (0, POOR_FIT)
-            if name == "misfit"
-            else (0 if "share" in name or name.endswith("_sd") else None, None)
-        )
-        values = np.where(total != 0, maps.values[name], np.nan)
+        low = 0 if "share" in name or name.endswith("_sd") or name == "misfit" else None
         draw = partial(
-            _draw,
-            "draw_map",
-            values,
-            maps.captions[name],
+            draw_map,
+            values=values,
+            name=caption,
             weights=np.abs(total),
             faded=faded,
-            ends=ends,
+            ends=(low, POOR_FIT if name == "misfit" else None),
             least_range=0.01 * ("share" in name),
-            affine=image and image.affine,
+            affine=image.affine if image else None,
         )
-        yield Plot(
-            name,
-            f"The map of the {maps.captions[name]}{', fading where there are few photons' * faded}.",
-            draw,
-            (6.4, 4.8) if image else (6.4, 4.0),
-        )
+        words = f"The map of the {caption}{', fading where there are few photons' * faded}."
+        yield Plot(name, words, draw, (6.4, 4.8) if image else (6.4, 4.0))
         if name in maps.main:
-            counted = "photons" if faded else "curves"
-            draw = partial(
-                _draw, "draw_histogram", values, maps.captions[name], total if faded else None, counted
-            )
-            yield Plot(
-                f"{name}_histogram",
-                f"The histogram of the {maps.captions[name]}, counted in {counted}.",
-                draw,
-            )
+            weights, counted = (total, "photons") if faded else (None, "curves")
+            draw = partial(draw_histogram, values=values, name=caption, weights=weights, counted=counted)
+            yield Plot(f"{name}_histogram", f"The histogram of the {caption}, counted in {counted}.", draw)
 
 
 def _typical(values: Array, total: Array) -> dict[str, tuple[int, ...]]:

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from ...compute.arrays import Array
+from ...kernels.magnitudes import RAYLEIGH
 from ...noise.magnitude import rice_table
 from ...noise.significance import normal_score, student_score
 
@@ -160,14 +161,12 @@ class Normal:
 
     def null(self) -> Array:
         """Return the point of a curve without signal."""
-        curve = np.sqrt(np.pi / 2) * self.used[None] * self.has_floor
+        curve = RAYLEIGH * self.used[None] * self.has_floor
         return self.exact(curve, np.ones(1) * self.has_floor)[0][0]
 
     def without_signal(self, coded: Coded) -> dict[str, Array]:
         """Return the terms of curves that are only noise."""
-        return (
-            {"floor": np.sqrt(np.pi / 2) * coded.noise * (coded.points[:, -1] > 0)} if self.has_floor else {}
-        )
+        return {"floor": RAYLEIGH * coded.noise * (coded.points[:, -1] > 0)} if self.has_floor else {}
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,10 @@ if TYPE_CHECKING:
 SUMMED = 2**22  # masses in memory at a time
 
 
+def _places(chosen: Array) -> list[tuple[int, ...]]:
+    return list(map(tuple, np.argwhere(chosen).tolist()))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Batch(Result):
     """Maps with the curves' leading shape. ``batch[i, j]`` is the full result of one curve.
@@ -100,13 +104,6 @@ class Batch(Result):
             raise ValueError("this batch did not keep its distributions: fit it with distributions=True")
         return self.maps["distribution"]
 
-    def known_errors(self) -> dict[str, Array]:
-        """Return the standard errors that came with the fit, and NaN for the others."""
-        return {
-            name: np.array(self.maps.get(f"{name}_sd", np.full(self.shape, np.nan)))
-            for name in self.job.figure_names
-        }
-
     def lacks_errors(self) -> Array:
         """Say which curves' errors have to be drawn one by one."""
         return (np.asarray(self.maps["status"]) == FITTED) & np.isnan(self.maps.get("total_sd", np.nan))
@@ -115,7 +112,8 @@ class Batch(Result):
     def _errors(self) -> dict[str, Array]:
         if "selected" in self.maps:
             raise ValueError("a selection has no uncertainty: use invert")
-        errors, places = self.known_errors(), list(map(tuple, np.argwhere(self.lacks_errors()).tolist()))
+        unknown, places = np.full(self.shape, np.nan), _places(self.lacks_errors())
+        errors = {name: np.array(self.maps.get(f"{name}_sd", unknown)) for name in self.job.figure_names}
         for place in with_progress(places, len(places), "Errors"):
             for name, error in self[place].errors(self.job.regions).items():
                 if name in errors:
@@ -216,7 +214,7 @@ class Batch(Result):
         return low, high
 
     def _fitted(self) -> list[tuple[int, ...]]:
-        return list(map(tuple, np.argwhere(np.asarray(self.maps["status"]) <= NO_SIGNAL).tolist()))
+        return _places(np.asarray(self.maps["status"]) <= NO_SIGNAL)
 
     def first_failure(self) -> str:
         """Return why the first curve that is marked "failed" did, or "" if none is."""

@@ -67,8 +67,7 @@ class Shortcut:
         """Say which curves it fits, too. Flawed ones would do no better with the solver, but may without the stack."""
         found = self.reader(coded, borrowed)
         if posing.total is not None:
-            masses = found.estimate.distribution
-            masses *= posing.total / np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
+            _rescale(found.estimate.distribution, posing.total)
             found.errors["total"][:] = 0
         if self.neighbourhood is None:
             return found.misfit < POOR_FIT, found
@@ -117,10 +116,14 @@ class Shortcut:
         return replace(self, reader=replace(self.reader, regions=regions))
 
 
+def _rescale(masses: Array, total: float) -> None:
+    masses *= total / np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
+
+
 def _posterior(reader: Reader, total: float | None, coded: Coded, borrowed: Borrowed, seed: int) -> Posterior:
     drawn = reader.draws(coded, borrowed, seed)
     if total is not None:
-        drawn.distribution[:] *= total / np.maximum(drawn.distribution.sum(axis=1, keepdims=True), 1e-300)
+        _rescale(drawn.distribution, total)
     return Posterior(drawn, drawn.distribution)
 
 

@@ -73,15 +73,17 @@ def _powers(job: Job, fits: list[tuple[Array, Inversion]], sigma: Array | None) 
 def cells_from_fits(job: Job, curves: Array, sigma: Array | None) -> tuple[Normal, Cells]:
     """``curves`` are rows of the linear model, and ``sigma`` any noise of their own."""
     rng, kernel = np.random.default_rng(0), job.kernel
-    whole = _fit(job, curves, sigma).workings.problem
+    overall = _fit(job, curves, sigma)
+    whole = overall.workings.problem
     whiten, used = whole.compression.whitened, whole.compression.weights > 0
-    labels, fits = _clusters(whiten(curves), rng), []
+    white = whiten(curves)
+    labels, fits = _clusters(white, rng), []
     for members in (labels == label for label in np.unique(labels)):
         with suppress(ValueError):  # its curves are then fitted alone, and each says why it fails
             fits.append(
                 (curves[members], _fit(job, curves[members], None if sigma is None else sigma[members]))
             )
-    fits = [(members, fit) for members, fit in fits if fit.has_signal] or [(curves, _fit(job, curves, sigma))]
+    fits = [(members, fit) for members, fit in fits if fit.has_signal] or [(curves, overall)]
     drawn = []
     for _, fit in fits:
         distributions, parameters = fit.workings.draw().plain
@@ -105,7 +107,7 @@ def cells_from_fits(job: Job, curves: Array, sigma: Array | None) -> tuple[Norma
     bins = np.unique(np.linspace(0, kernel.shape[1] - 1, 100).astype(int))
     columns = kernel.signal(kernel.factors, (np.arange(kernel.shape[1]) == bins[:, None]) * 1.0)
     is_known = sigma is not None or job.posing.known_noise(1) is not None
-    finest = float(whole.noise[0] * np.sqrt(len(curves)) / np.linalg.norm(whiten(curves), axis=1).mean() / 10)
+    finest = float(whole.noise[0] * np.sqrt(len(curves)) / np.linalg.norm(white, axis=1).mean() / 10)
     coding = Normal.spanning(np.r_[examples.curves[::8], columns], whiten, used, False, finest, not is_known)
     coding = replace(coding, typical=typical_noise(whole.frame.spread))
     cells = Cells.of(Prior([examples], _powers(job, fits, sigma), spread=WIDENING), coding, finest**2)
