@@ -102,7 +102,7 @@ def _distribution(text: str) -> Any:
             return family(
                 *(float(v) for key, _, v in pairs if not key), **{key: float(v) for key, _, v in pairs if key}
             )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise ValueError(
         f"--reference {text!r} is neither a column nor a SciPy distribution with its parameters, such as 'norm(0, 1)'"

@@ -6,14 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from queue import SimpleQueue
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from .arrays import whole
 from .interrupts import held
 from .progress import with_progress
-
-Block = TypeVar("Block")
-Value = TypeVar("Value")
 
 
 class Outlook(NamedTuple):
@@ -35,7 +32,9 @@ def thread_count(n_jobs: int | None) -> int:
     return wanted if wanted > 0 else max(cores + 1 + wanted, 1)
 
 
-def _on_threads(work: Callable[[Block], Value], blocks: Iterable[Block], threads: int) -> Iterator[Value]:
+def _on_threads[Block, Value](
+    work: Callable[[Block], Value], blocks: Iterable[Block], threads: int
+) -> Iterator[Value]:
     # Only a few blocks are ever under way, which bounds both the memory and the wait after Ctrl-C.
     pool = ThreadPoolExecutor(threads)
     waiting: deque[SimpleQueue[Any]] = deque()
@@ -55,7 +54,7 @@ def _on_threads(work: Callable[[Block], Value], blocks: Iterable[Block], threads
             del pool
 
 
-def map_blocks(
+def map_blocks[Block, Value](
     work: Callable[[Block], Value], blocks: Sequence[Block], threads: int, title: str = ""
 ) -> Iterator[Value]:
     """Yield ``work(block)`` for each block, in order."""

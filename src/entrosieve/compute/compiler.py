@@ -42,7 +42,7 @@ class _Store(caching.NullCache):
         with suppress(OSError):
             try:
                 self._files.save(key, (key, result._reduce()))
-            except (EOFError, pickle.UnpicklingError):  # a damaged index
+            except EOFError, pickle.UnpicklingError:  # a damaged index
                 self._files.flush()
 
 

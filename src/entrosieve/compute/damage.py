@@ -14,7 +14,7 @@ def decoding(title: str) -> Iterator[None]:
     """Give one message for whatever another library's reader raises of a damaged file."""
     try:
         yield
-    except (MemoryError, PermissionError):
+    except MemoryError, PermissionError:
         raise
     except Exception as error:
         raise ValueError(f"this is not a whole {title} file ({' '.join(str(error).split())})") from None

@@ -18,7 +18,7 @@ import numpy as np
 from .blocks import OUTLOOK
 from .cache import add_seconds, is_cached, seconds_spent
 from .interrupts import Abandoned, held
-from .sources import Function, Source, code_size, compiled_as, marked
+from .sources import Source, code_size, compiled_as, marked
 
 SETTING = "ENTROSIEVE_COMPILE"
 START_SECONDS, SECONDS_AN_INSTRUCTION = 0.3, 2.1e-3  # to compile; benchmarks/tuning/compiling.py fits them
@@ -116,7 +116,7 @@ class Entry:
                 self.spent += perf_counter() - start
 
 
-def entry(function: Function) -> Function:
+def entry[Function: Callable[..., Any]](function: Function) -> Function:
     """Let Python call a serial loop, which releases the GIL once it is compiled.
 
     It must be safe to start again from the top. It fills in arrays and returns at most a number: to hand

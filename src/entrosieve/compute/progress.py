@@ -6,9 +6,8 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
-Value = TypeVar("Value")
 PATIENCE, REFRESH = 1.0, 0.2  # seconds
 
 
@@ -94,7 +93,7 @@ def waiting(title: str, total: int | None = None) -> Iterator[Wait]:
             _DISPLAY.remove(wait)
 
 
-def with_progress(values: Iterable[Value], total: int, title: str) -> Iterator[Value]:
+def with_progress[Value](values: Iterable[Value], total: int, title: str) -> Iterator[Value]:
     """Pass values through, and count them."""
     with waiting(title, total if total > 1 else None) as wait:
         for value in values:

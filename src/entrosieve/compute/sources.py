@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 INNER = {"no_cpython_wrapper": True}  # a wrapper for Python would double the wait
 
 
@@ -21,32 +20,32 @@ class Source:
         return f"{self.function.__module__}.{self.function.__name__}"
 
 
-def marked(function: Function, source: Source) -> Function:
+def marked[Function: Callable[..., Any]](function: Function, source: Source) -> Function:
     vars(function)["source"] = source
     return function
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Let compiled code call a function."""
     return marked(function, Source(function, INNER | {"_nrt": True}))  # or it would follow its first caller
 
 
-def leaf(function: Function) -> Function:
+def leaf[Function: Callable[..., Any]](function: Function) -> Function:
     """Like ``compiled`` for code that neither makes nor returns an array, without the reference counts that slow short calls."""
     return marked(function, Source(function, INNER | {"_nrt": False}))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Like ``leaf`` for a short call in a hot loop, where copying a workspace's many fields would outweigh the work."""
     return marked(function, Source(function, INNER | {"_nrt": False, "forceinline": True}))
 
 
-def interpreted_as(call: Callable[..., Any]) -> Callable[[Function], Function]:
+def interpreted_as[Function: Callable[..., Any]](call: Callable[..., Any]) -> Callable[[Function], Function]:
     """Give the interpreter the NumPy call that a loop only stands in for."""
     return lambda loop: marked(call, vars(loop)["source"])  # type: ignore[return-value]
 
 
-def compiled_as(builtin: Callable[..., Any]) -> Callable[[Function], Function]:
+def compiled_as[Function: Callable[..., Any]](builtin: Callable[..., Any]) -> Callable[[Function], Function]:
     """Give the compiler the built-in that does to one number what a function does to many."""
     return lambda function: marked(function, Source(builtin))
 

@@ -47,7 +47,7 @@ class OutputFolder:
     def _earlier_run(self) -> dict[str, str]:
         try:
             listed = dict(json.loads((self.path / MANIFEST).read_bytes())["files"])
-        except (FileNotFoundError, KeyError, TypeError, ValueError):
+        except FileNotFoundError, KeyError, TypeError, ValueError:
             return {}
         # Only what a walk of the folder finds, so that no entry and no link can lead outside it.
         tops = {name.partition("/")[0] for name in listed} & set(os.listdir(self.path))

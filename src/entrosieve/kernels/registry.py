@@ -4,13 +4,12 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import wraps
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, cast
 
 from ..compute.arrays import Array
 from ..compute.names import index_of_rows
 from .base import Kernel
 
-Builder = TypeVar("Builder", bound=Callable[..., Kernel])
 # How a reader is to take a file's columns: as they are; perhaps in pairs; always in pairs; as g1 or g2.
 Signal = Literal["real", "echoes", "impedance", "correlation"]
 
@@ -52,7 +51,7 @@ class Experiment:
 EXPERIMENTS: dict[str, Experiment] = {}
 
 
-def experiment(
+def experiment[Builder: Callable[..., Kernel]](
     *,
     axes: int = 1,
     signal: Signal = "real",

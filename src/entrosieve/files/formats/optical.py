@@ -98,7 +98,7 @@ def zetasizer(request: Request) -> Measurement | None:
         if not text.is_blank(row):
             try:
                 curves.append(_zetasizer_record(names, text.cells(row), len(curves) + 1))
-            except (IndexError, StopIteration, ValueError):
+            except IndexError, StopIteration, ValueError:
                 raise ValueError(
                     f"row {row + 1} does not hold a correlation curve and its delay times: is it cut short?"
                 ) from None

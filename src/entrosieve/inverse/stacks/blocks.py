@@ -98,7 +98,7 @@ def fit_stack(
 
         blocks = data.rechunk(dict.fromkeys(range(len(shape), data.ndim), -1))
         edges = [np.cumsum((0, *sizes)).tolist() for sizes in blocks.chunks[: len(shape)]]
-        regions = list(product(*(map(slice, ends[:-1], ends[1:]) for ends in edges)))
+        regions = list(product(*(map(slice, ends[:-1], ends[1:], strict=True) for ends in edges)))
         steps, task, portable = list(blocks.chunksize[: len(shape)]), dask.delayed(_fit_region), shared(job)
         tasks = [
             task(portable, block, cut(mask, r), cut(each, r), most, 1)

@@ -13,7 +13,7 @@ Region = tuple[slice, ...]
 
 
 def boxes(shape: Sequence[int], steps: Sequence[int]) -> list[Region]:
-    return list(product(*map(slices, shape, steps)))
+    return list(product(*map(slices, shape, steps, strict=True)))
 
 
 def cube(shape: Sequence[int], most: int) -> list[int]:

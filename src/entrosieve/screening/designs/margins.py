@@ -38,7 +38,9 @@ def _shifts(design: Groups, question: Question, columns: Columns) -> tuple[Array
     variance = (np.add(*question.sides(squares)) - (own + others) ** 2 / both).sum(axis=1) / both.sum(axis=1)
     weight = np.maximum((size * other_size / both).sum(axis=1), 1e-9)
     difference = ((own * other_size - others * size) / both).sum(axis=1) / weight
-    shares = map(np.divide, question.sides(above.sum(axis=1)), question.sides(design.sizes.sum(axis=0)))
+    shares = map(
+        np.divide, question.sides(above.sum(axis=1)), question.sides(design.sizes.sum(axis=0)), strict=True
+    )
     return difference / np.sqrt(np.where(variance > 1e-12, variance, np.inf)), weight**-0.5, *shares
 
 

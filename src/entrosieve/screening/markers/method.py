@@ -87,7 +87,9 @@ def markers(
         **{name: _stacked(getattr(found, name) for found in analyses) for name in shared},
         log10_pvalue=_stacked(found.log_pvalues for found in analyses) / np.log(10),
         features=table.features,
-        groups=conditions if within is None else np.array(list(map(title, places, conditions)), object),
+        groups=conditions
+        if within is None
+        else np.array(list(map(title, places, conditions, strict=True)), object),
         sizes=np.concatenate([found.sizes[found.standout[0]] for found in analyses]),
         unlabelled=int(np.count_nonzero((group < 0) | (level < 0))),
         test="; ".join(dict.fromkeys(found.test for found in analyses)),
