@@ -29,6 +29,7 @@ from .scores.ranks import rank_scores as rank_scores
 from .screening.markers.method import markers as markers
 from .screening.markers.result import Markers as Markers
 from .screening.screen.method import screen as screen
+from .screening.screen.relations import Relations as Relations
 from .screening.screen.result import Screening as Screening
 
 __version__: str

@@ -73,6 +73,10 @@ OUTLIER_RATE = 0.1  # the false discovery rate at which values are dropped
 SHARE_PRIOR = 20.0  # the discoveries that the shift is credited with before any are counted
 SIDE_SHARE = 0.05  # of those, for spread and for ranks
 
+# relations: the test of an outcome, or with covariates.
+TREND_SHARE = 0.7  # that goes to the first scores alone
+SHIFT_SHARE = 0.85  # the same with covariates
+
 # peaks: their probability.
 VALLEY = 0.9  # a valley counts if it falls to this share of the lower peak
 EVEN_ODDS = 7.0  # the chi-square at which a peak's mass is as likely noise as real

@@ -88,7 +88,9 @@ def test_gaps_are_not_numbers():
             es.screen(pd.DataFrame({"t": values, "x": 1.0}), Y).score[0]
             == es.screen(expected[:, None], Y).score[0]
         )
-        np.testing.assert_array_equal(es.mid_ranks(values.values), es.mid_ranks(expected))
+        np.testing.assert_array_equal(
+            es.mid_ranks(values.to_numpy(values.dtype.base)), es.mid_ranks(expected)
+        )
     masked = np.ma.array(days, mask=gaps)[:, None]
     np.testing.assert_array_equal(
         *(es.ScoreTransformer().fit_transform(x) for x in (masked, expected[:, None]))

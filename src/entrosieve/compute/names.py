@@ -1,8 +1,15 @@
 """Pandas objects carry names for their rows. Where two have them, the names pair the rows, not their places."""
 
+import re
 from typing import Any
 
 import numpy as np
+
+ID_SUFFIX = re.compile(r"(?i:(.*[_ .])?id)|.*[a-z]I[Dd]")
+IDENTIFIER = re.compile(
+    r"((sample|patient|subject|cell|gene|probe|feature)\W?_?)?(id|name|no\.?|number)|sample|gene|entrez.*|index|unnamed: 0",
+    re.IGNORECASE,
+)
 
 
 def index_of_rows(values: Any) -> Any:

@@ -42,7 +42,7 @@ def prediction_table(samples: Any, classes: Array, chances: Array) -> pd.DataFra
 
 def assess(X: Any, labels: Any, samples: Any, features: Array, folds: int, threads: int) -> Assessment:
     """Cross-validate, with everything learnt inside each fold. Samples without a label are left out."""
-    design = Groups.of(labels, None, X.shape[0], "the label")
+    design = Groups.of(labels, None, np.ones(X.shape[0], bool), "the label")
     kept, sizes = np.flatnonzero(design.cells >= 0), design.sizes[0]
     X, codes, names = X[kept], design.cells[kept], design.names.astype(str)
     if sizes.min() < 2:

@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..compute.arrays import Array
-from .style import PALETTE, RED, canvas, plain
+from .style import BLUE, GREY, PALETTE, RED, canvas, plain
 
+MOST_DOTS = 2000
 MEANINGS = ("location", "spread", "skew", "tails")
 
 
@@ -46,6 +47,24 @@ def draw_ranking(ax: Axes | None, names: Array, parts: Array, gap: int) -> Axes:
         columnspacing=1,
     )
     return ax
+
+
+def draw_relation(ax: Axes, outcome: Array, values: Array, title: str, label: str) -> None:
+    """Draw a feature against the outcome, with its quartiles and mean in each stretch."""
+    known = np.isfinite(values) & np.isfinite(outcome)
+    x, y = outcome[known], values[known]
+    edges = np.unique(
+        np.quantile(x, np.linspace(0, 1, int(np.clip(x.size**0.45, 2, 24)) + 1)[1:], method="lower")
+    )
+    stretches = [members for k in range(edges.size) if (members := np.searchsorted(edges, x) == k).any()]
+    middles = [np.median(x[members]) for members in stretches]
+    low, high = np.transpose([np.quantile(y[members], [0.25, 0.75]) for members in stretches])
+    step = -(-x.size // MOST_DOTS)
+    ax.plot(x[::step], y[::step], ".", color=GREY, alpha=0.4, markersize=3)
+    ax.fill_between(middles, low, high, color=BLUE, alpha=0.25, linewidth=0, zorder=2)
+    ax.plot(middles, [y[members].mean() for members in stretches], color=BLUE)
+    ax.set(xlabel="outcome", ylabel=label)
+    ax.set_title(plain(title, 36), fontsize="medium")
 
 
 def draw_markers(ax: Axes | None, groups: Array, names: Array, auc: Array, expressing: Array) -> Axes:

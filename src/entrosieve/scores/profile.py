@@ -63,7 +63,7 @@ def new_profile(size: int, strata: int, groups: int, degree: int) -> Profile:
 
 
 @leaf
-def _count_levels(keys: Array, zeros: float, counts: Array, levels: Array) -> tuple[int, int]:
+def count_levels(keys: Array, zeros: float, counts: Array, levels: Array) -> tuple[int, int]:
     """Count the distinct values, zero among them; return how many there are and which one is zero."""
     negative = 0
     for i in each(keys.size if keys.size and keys[0] < 0 else 0):
@@ -122,7 +122,7 @@ def score_sample(sample: Sample, basis: int, degree: int, profile: Profile) -> N
         first, stop = sample.starts[s], sample.starts[s + 1]
         levels, sizes = profile.levels[first:stop], sample.sizes[s]
         zeros = sum_of(sizes) - (stop - first)
-        count, zero = _count_levels(
+        count, zero = count_levels(
             sample.keys[first:stop], zeros, profile.counts[profile.starts[s] :], levels
         )
         score_stratum(profile, s, count, zero, sample.groups[first:stop], levels, sizes, basis, degree)

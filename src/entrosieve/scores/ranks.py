@@ -51,6 +51,12 @@ def mid_ranks(x: ArrayLike) -> Array:
     return np.where(missing, np.nan, (counts.cumsum() - counts / 2)[level] / (sample.size - missing.sum()))
 
 
+def normal_scores(values: Array) -> Array:
+    from scipy import special
+
+    return values if np.isnan(values).all() else special.ndtri(mid_ranks(values))
+
+
 def mid_quantile(x: ArrayLike, u: ArrayLike) -> Array:
     """Return Parzen's mid-quantile: the inverse of the mid-distribution, linear between the values.
 

@@ -7,10 +7,10 @@ import numpy as np
 from ..compute.arrays import Array
 
 OF_VALUES = "none", "higher", "lower", "wider", "narrower", "shape"
-WORDS = np.array([*OF_VALUES, "present", "absent", "fewer gaps", "more gaps"], object)
-DIRECTIONS = np.array(
-    [0, 1, -1, 0, 0, 0, 1, -1, 1, -1], np.int8
-)  # a gap is most often a value too low to detect
+OF_RELATIONS = "rises", "falls", "peaks", "dips", "cycles", "spreads", "narrows"
+WORDS = np.array([*OF_VALUES, "present", "absent", "fewer gaps", "more gaps", *OF_RELATIONS], object)
+# A gap is most often a value too low to detect.
+DIRECTIONS = np.array([0, 1, -1, 0, 0, 0, 1, -1, 1, -1], np.int8)
 
 
 def code_of(word: str) -> int:

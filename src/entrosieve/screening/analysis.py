@@ -1,7 +1,7 @@
-"""From a study to its findings: the steps that ``screen`` and ``markers`` share."""
+"""The analysis of plain groups, and the parts that any other shares with it."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from ..scores.settings import Scores
 from .designs.depth import answer_in_tiers, differ_in, tiers_for
 from .designs.gaps import with_gaps
 from .designs.groups import Question
-from .designs.replicates import pseudobulk
 from .findings import Evidence
 from .fold_changes import fold_changes, notes_on
 from .matrices.columns import Columns
@@ -44,6 +43,8 @@ class Analysis(NamedTuple):
     present: Array  # (features, groups)
     expressing: tuple[Array, ...]  # the shares on both sides
     by_ranks: bool  # whether the p-values come from the components alone
+    comoments: Array | None = None  # (features, scores, the outcome's scores)
+    levels: Array | None = None  # the level that stands out, for features that are categories
 
     @property
     def sizes(self) -> Array:
@@ -58,7 +59,7 @@ def _on_linear(work: Work, scale: Scale, columns: Columns) -> tuple[Array, ...]:
     return work(columns._replace(values=scale.roughly_linear(columns.values)))
 
 
-def _depth_notes(encoding: Encoding, thinned: bool, margins: bool) -> list[str]:
+def depth_notes(encoding: Encoding, thinned: bool, margins: bool) -> list[str]:
     sentences = {
         "Counts were normalised by each sample's depth.": encoding.divided,
         "The values were recognised as normalised counts.": encoding.depth is not None
@@ -85,11 +86,12 @@ def _rank_tests(study: Study, question: Question, scores: Scores, thin: bool, ti
     )
 
 
-def _fades(study: Study, question: Question, scores: Scores) -> Array:
+def fades_of(study: Study, question: Question, scores: Scores) -> Array:
     """Return the share of each row's test that goes to moderated variances."""
     sizes = study.design.sizes.sum(axis=0)
     samples = np.add(*question.sides(sizes))[: 1 if question.together else None]
     freedom = sizes.sum() + 1 - sizes.size - np.count_nonzero(study.design.sizes.any(axis=1))
+    freedom -= sum(np.size(values) // len(values) for values in study.traits[:2] if values is not None)
     can_share = study.matrix.shape[1] >= LEAST_SHARING and freedom > 0 and sizes.sum() <= MOST_SHARING
     return ((LARGE - samples) / (LARGE - SMALL)).clip(0, 1) * (can_share and scores.tested > 1)
 
@@ -99,23 +101,55 @@ def _name_of(study: Study, question: Question, scores: Scores, fades: Array) -> 
         "adaptive ranks" if scores.tested > 1 and study.design.sizes.sum() >= LEAST_SAMPLES else "rank sums"
     )
     ranks = "signed ranks" if study.design.is_paired(question) else ranks
-    moderated = f"moderated {'F' if question.together else 't'}"
+    return joined_name(ranks, question.together, fades)
+
+
+def joined_name(ranks: str, together: bool, fades: Array) -> str:
+    moderated = f"moderated {'F' if together else 't'}"
     return ranks if not fades.any() else moderated if fades.min() == 1 else f"{moderated} and {ranks}"
 
 
-def analyse(
-    study: Study, question: Question, scores: Scores, replicates: Array | None, title: str
-) -> Analysis:
-    given, cells = study.encoding, list[Any]()
-    if replicates is not None:
-        study, *cells = pseudobulk(study, replicates)
+def with_moderated(
+    study: Study, question: Question, fades: Array, evidence: Evidence, notes: list[str]
+) -> Evidence:
+    if not fades.any():
+        return evidence
+    from .moderated.method import LEAST_COUNT, moderated_tests
+
+    evidence = moderated_tests(study, question, fades, evidence)
+    if few := np.count_nonzero(~evidence.counted.all(axis=1)):
+        notes.append(
+            f"{few:,} features with under {LEAST_COUNT} counts take no part in the false discovery rate."
+        )
+    return evidence
+
+
+def folds_of(
+    counts: Array, totals: Array, least: Array, scale: Scale, standout: Array | None
+) -> tuple[Array, list[str]]:
+    """Return the fold changes, of all the groups or of the one that stands out, and notes on them."""
+    folds, reasons = fold_changes(counts, totals, least, scale)
+    if standout is not None:
+        folds = np.take_along_axis(folds, standout, 1)
+        reasons = {why: np.take_along_axis(where, standout, 1) for why, where in reasons.items()}
+    return folds, notes_on(scale, reasons)
+
+
+def shares_expressing(question: Question, above: Array, known: Array) -> tuple[Array, ...]:
+    return tuple(
+        a / np.maximum(n, 1) for a, n in zip(question.sides(above), question.sides(known), strict=True)
+    )
+
+
+def by_groups(study: Study, question: Question, scores: Scores, given: Encoding, title: str) -> Analysis:
+    """``given`` is the encoding that the table had before any replicates were pooled."""
     design, encoding = study.design, study.encoding
     depth = encoding.detection if encoding.depth is None else encoding.depth
     uneven = depth is not None and differ_in(design, depth)
     thin = uneven and encoding.unit is not None
     margins = uneven and not thin
     scores = scores._replace(tested=1) if margins else scores
-    notes = _depth_notes(given, thin, margins)
+    notes = depth_notes(given, thin, margins)
 
     found = _rank_tests(study, question, scores, thin, title)
     (components, log_pvalues, auc, *omnibus), tallies = found[:-4], Tallies(*found[-4:])
@@ -129,22 +163,14 @@ def analyse(
         from .designs.margins import beyond_depth
 
         evidence = beyond_depth(study, question, evidence)
-    if (fades := _fades(study, question, scores)).any():
-        from .moderated.method import LEAST_COUNT, moderated_tests
-
-        evidence = moderated_tests(study, question, fades, evidence)
-        if few := np.count_nonzero(~evidence.counted.all(axis=1)):
-            notes.append(
-                f"{few:,} features with under {LEAST_COUNT} counts take no part in the false discovery rate."
-            )
+    fades = fades_of(study, question, scores)
+    evidence = with_moderated(study, question, fades, evidence, notes)
     if tallies.missing.any():
         evidence = with_gaps(study, question, present, evidence)
 
-    folds, reasons = fold_changes(tallies, present, question, encoding.compared)
-    if question.together:
-        folds = np.take_along_axis(folds, evidence.standout, 1)
-        reasons = {why: np.take_along_axis(where, evidence.standout, 1) for why, where in reasons.items()}
-    above, known = map(question.sides, cells or (tallies.expressing, present))
+    counts, totals = (np.stack(question.sides(values)) for values in (present, tallies.sums))
+    shown = evidence.standout if question.together else None
+    folds, on_folds = folds_of(counts, totals, tallies.least, encoding.compared, shown)
     return Analysis(
         study,
         components,
@@ -153,9 +179,9 @@ def analyse(
         *evidence,
         scores.tested,
         _name_of(study, question, scores, fades) + " and means, beyond depth" * margins,
-        (*notes, *notes_on(encoding.compared, reasons)),
+        (*notes, *on_folds),
         contrasts,
         present,
-        tuple(part / np.maximum(whole, 1) for part, whole in zip(above, known, strict=True)),
+        shares_expressing(question, tallies.expressing, present),
         not (margins or fades.any() or design.is_paired(question)),
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..compute.arrays import Array
 from ..compute.result import Result, read_only
+from ..scores.words import words_for
 
 
 def benjamini_hochberg(pvalues: Array, counted: Array | None = None) -> Array:
@@ -62,6 +63,7 @@ class Findings(Result):
     log2_fold_change: Array
     words: Array  # the code of each difference that the components do not name
     counted: Array  # in the false discovery rate
+    levels: Array | None  # the one that stands out, for each feature that is a category
     features: Array
     groups: Array
     sizes: Array
@@ -85,10 +87,19 @@ class Findings(Result):
         """Benjamini and Hochberg's false discovery rate over the features."""
         return read_only(benjamini_hochberg(self.pvalue, self.counted))
 
+    def _worded(self, components: Array, phrase: str = "more {}") -> Array:
+        words = words_for(components[..., : self.tested], self.words)
+        if self.levels is not None:
+            named = np.not_equal(self.levels, None)  # type: ignore[call-overload]
+            words[named] = [phrase.format(level) for level in self.levels[named]]
+        return read_only(words)
+
+    def _left_out(self) -> str:
+        return f"; {self.unlabelled:,} samples without a label were left out" if self.unlabelled else ""
+
     def _design(self) -> str:
         groups = ", ".join(
             f"{name} ({size:,})" for name, size in zip(self.groups[:8], self.sizes, strict=False)
         )
         more = f" and {self.groups.size - 8:,} more" if self.groups.size > 8 else ""
-        left = f"; {self.unlabelled:,} samples without a label were left out" if self.unlabelled else ""
-        return f"{self.features.size:,} features in groups {groups}{more}{left}"
+        return f"{self.features.size:,} features in groups {groups}{more}{self._left_out()}"

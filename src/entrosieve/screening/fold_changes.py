@@ -3,9 +3,7 @@
 import numpy as np
 
 from ..compute.arrays import Array
-from .designs.groups import Question
 from .matrices.scales import Scale
-from .matrices.tallies import Tallies
 
 UNKNOWN = (
     "There are no fold changes, as the values may or may not be logs: "
@@ -13,11 +11,8 @@ UNKNOWN = (
 )
 
 
-def fold_changes(
-    tallies: Tallies, present: Array, question: Question, scale: Scale
-) -> tuple[Array, dict[str, Array]]:
-    """Return the log2 fold change of each feature and group, and where it is NaN for each reason."""
-    counts, totals = (np.stack(question.sides(values)) for values in (present, tallies.sums))
+def fold_changes(counts: Array, totals: Array, least: Array, scale: Scale) -> tuple[Array, dict[str, Array]]:
+    """Return log2 fold changes from (sides, features, groups), and where they are NaN for each reason."""
     if np.isnan(scale.base):
         return np.full(counts.shape[1:], np.nan), {}
     with np.errstate(all="ignore"):
@@ -32,7 +27,7 @@ def fold_changes(
         else:
             reasons["a mean is negative, as in scaled data"] = (means < 0).any(axis=0)
             # A side of nothing but zeros is given half a count, so that a stray one on the other is a small change.
-            least = tallies.least[np.isfinite(tallies.least)]
+            least = least[np.isfinite(least)]
             floor = np.minimum(0.5 * (np.median(least) if least.size else 1) / counts, means[::-1])
             own, others = np.log2(scale.linear(np.where(means == 0, floor, means)))
             folds = np.where(means.any(axis=0), own - others, 0)

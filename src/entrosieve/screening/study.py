@@ -10,6 +10,7 @@ import numpy as np
 from ..compute.arrays import Array
 from ..compute.blocks import map_blocks, thread_count
 from .designs.groups import Groups
+from .designs.traits import Traits
 from .matrices.bands import Bands, as_bands, take_columns
 from .matrices.columns import Columns, column_blocks, divided, relabelled
 from .matrices.containers import Table
@@ -37,28 +38,38 @@ def _in_memory(work: Work, cells: Array, width: int, threads: int, title: str, m
     return _joined(map_blocks(lambda read: work(read()), blocks, threads, title), matrix.shape[1])
 
 
-def on_normalised(work: Work, encoding: Encoding, cells: Array, columns: Columns) -> tuple[Array, ...]:
-    """Apply ``work`` to a block of ``Study.over_samples`` as ``Study.over_features`` would."""
+def normalised(encoding: Encoding, cells: Array, columns: Columns) -> Columns:
+    """Turn a block of ``Study.over_samples`` into one of ``Study.over_features``."""
     if not encoding.divided or encoding.depth is None:
-        return work(relabelled(columns, columns.values, cells))
-    linear = encoding.scale.linear(columns.values)
-    return work(divided(columns._replace(values=linear), encoding.depth, cells))
+        return relabelled(columns, columns.values, cells)
+    return divided(columns._replace(values=encoding.scale.linear(columns.values)), encoding.depth, cells)
+
+
+def on_normalised(work: Work, encoding: Encoding, cells: Array, columns: Columns) -> tuple[Array, ...]:
+    return work(normalised(encoding, cells, columns))
 
 
 @dataclass(frozen=True)
 class Study:
     matrix: Any  # in memory, or Bands
-    design: Any  # a Design
+    design: Groups
     encoding: Encoding
     threads: int
+    traits: Traits = Traits()  # noqa: RUF009
 
     @classmethod
     def of(
-        cls, table: Table, design: Groups, normalize: bool | None, hints: Hints, n_jobs: int | None
+        cls,
+        table: Table,
+        design: Groups,
+        traits: Traits,
+        normalize: bool | None,
+        hints: Hints,
+        n_jobs: int | None,
     ) -> "Study":
         threads, matrix = thread_count(n_jobs), as_bands(table.matrix)
         encoding = encoding_of(matrix, normalize, hints._replace(recorded=table.origin.log_base))
-        return cls(matrix, design, encoding, threads)
+        return cls(matrix, design, encoding, threads, traits)
 
     def _over(self, work: Work, cells: Array, title: str) -> list[Array]:
         if not isinstance(self.matrix, Bands):
@@ -82,7 +93,13 @@ class Study:
             return self
         kept = np.flatnonzero(self.design.cells >= 0)
         design = replace(self.design, cells=self.design.cells[kept])
-        return Study(self.matrix[kept], design, self.encoding.of_samples(kept), self.threads)
+        return Study(
+            self.matrix[kept],
+            design,
+            self.encoding.of_samples(kept),
+            self.threads,
+            self.traits.of_samples(kept),
+        )
 
     def values_of(self, features: Array) -> tuple[Array, Array]:
         """Return a few features' values, one a row, and the design's cell, for each labelled sample."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...compute.damage import reading_store
 from ...compute.extras import require
 from ...compute.logs import recorded_base
 from ...compute.sparse import checked_sparse
@@ -47,7 +48,8 @@ def anndata_file(path: Path, layer: str | None, use_raw: bool | None, lazy: bool
             if lazy:
                 X = require("anndata.experimental", "anndata").read_elem_lazy(stored)
             elif np.prod((stored if hasattr(stored, "shape") else stored["data"]).shape) <= IN_MEMORY:
-                X = checked_sparse(io.read_elem(stored), key)
+                with reading_store():
+                    X = checked_sparse(io.read_elem(stored), key)
             else:
                 X = stored if hasattr(stored, "shape") else io.sparse_dataset(stored)
             features = io.read_elem(store["raw/var" if raw else "var"])

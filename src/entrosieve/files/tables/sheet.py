@@ -8,15 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ...compute.arrays import Array
+from ...compute.names import ID_SUFFIX, IDENTIFIER
 from ..text.dialect import MISSING, Delimited, stray
 from ..text.layout import count_filled, find_layout
 from ..text.tiles import parse
-
-ID_SUFFIX = re.compile(r"(?i:(.*[_ .])?id)|.*[a-z]I[Dd]")
-IDENTIFIER = re.compile(
-    r"((sample|patient|subject|cell|gene|probe|feature)\W?_?)?(id|name|no\.?|number)|sample|gene|entrez.*|index|unnamed: 0",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,12 @@ def _kept_shares(design: Groups, depth: Array) -> Array:
     return keep
 
 
+def thinning_for(design: Groups, unit: Array, depth: Array) -> Thinning:
+    keep = _kept_shares(design, depth)
+    # Depths that are equal but for rounding must tie.
+    return Thinning(1 / unit, keep, rounded(depth * keep, bits=16), seeds_for(design.cells >= 0))
+
+
 def _ladder(levels: Array, sizes: Array) -> list[Array]:
     """Return all the groups, and then ever fewer, whenever the depth gained outweighs the samples lost."""
     order = np.argsort(levels, kind="stable")
@@ -91,9 +97,7 @@ def tiers_for(design: Groups, question: Question, unit: Array, depth: Array) -> 
     passes = np.bincount(np.concatenate(rows))
     for k, (groups, own) in enumerate(zip(sets, rows, strict=True)):
         part = design.only(groups)
-        keep = _kept_shares(part, depth)
-        # Depths that are equal but for rounding must tie.
-        thinning = Thinning(1 / unit, keep, rounded(depth * keep, bits=16), seeds_for(part.cells >= 0))
+        thinning = thinning_for(part, unit, depth)
         lower = passes[own] - 1
         shares = np.where(k < lower, LOWER_TIERS / np.maximum(lower, 1), 1 - LOWER_TIERS * (lower > 0))
         place = None if reference is None else int(np.searchsorted(groups, reference))

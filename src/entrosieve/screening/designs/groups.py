@@ -10,7 +10,6 @@ from ...scores.null.combination import combination
 from ...scores.null.enumeration import make_exact
 from ...scores.settings import Scores
 from ..matrices.columns import Columns
-from .design import Design, Tests
 from .group_loops import Comparisons, Omnibus, against_reference, against_rest, all_at_once
 from .labels import encode, refuse_continuous
 from .pairs import signed_ranks
@@ -20,6 +19,16 @@ MAX_CELLS = 10_000_000
 
 class NothingToCompare(ValueError):
     pass
+
+
+class Tests(NamedTuple):
+    """For each feature: a component for each score, the log p-value, and the group that stands out with its own."""
+
+    components: Array
+    log_pvalues: Array
+    auc: Array
+    standout: Array
+    contrasts: Array
 
 
 class Question(NamedTuple):
@@ -45,7 +54,7 @@ class Question(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Groups(Design):
+class Groups:
     """``cells`` is ``stratum * groups + group`` for each sample, or -1 where it is left out."""
 
     cells: Array
@@ -53,12 +62,24 @@ class Groups(Design):
     names: Array
 
     @classmethod
-    def of(cls, labels: Any, strata: Any, samples: int, name: str = "y") -> "Groups":
-        group, names = encode(labels, name, samples)
-        refuse_continuous(group, names, name)
-        stratum = np.zeros(samples, int) if strata is None else encode(strata, "strata", samples)[0]
-        kept = (group >= 0) & (stratum >= 0)
+    def of(
+        cls, labels: Any, stratum: Array | None, known: Array, name: str = "y", insist: bool = False
+    ) -> "Groups":
+        """Take each sample's label, the number of its stratum, and whether all else is known of it."""
+        group, names = encode(labels, name, known.size)
+        if not insist or names.size == np.count_nonzero(group >= 0):
+            refuse_continuous(group, names, name)
+        stratum = np.zeros(known.size, int) if stratum is None else stratum
+        kept = known & (group >= 0) & (stratum >= 0)
         return cls.checked(kept, group[kept], stratum[kept], names, name)
+
+    @classmethod
+    def single(cls, stratum: Array | None, known: Array) -> "Groups":
+        """Return one group of all the samples, for an outcome that is not groups."""
+        stratum = np.zeros(known.size, int) if stratum is None else stratum
+        if not (kept := known & (stratum >= 0)).any():
+            raise NothingToCompare("no sample has a value for y and for each covariate and stratum")
+        return cls.unchecked(kept, stratum[kept] * 0, stratum[kept], np.array([""]))
 
     @classmethod
     def checked(cls, kept: Array, group: Array, stratum: Array, names: Array, name: str = "y") -> "Groups":
@@ -67,7 +88,7 @@ class Groups(Design):
         if (names := names[present]).size < 2:
             only = f"only one group, {names.tolist()[0]!r}" if names.size else "no labels"
             raise NothingToCompare(f"{name} has {only}: a comparison needs at least two groups")
-        design = cls._from(kept, (np.cumsum(present) - 1)[group], stratum, names)
+        design = cls.unchecked(kept, (np.cumsum(present) - 1)[group], stratum, names)
         if not (np.count_nonzero(design.sizes, axis=1) > 1).any():
             raise NothingToCompare(
                 "no stratum holds more than one group, so there is nothing to compare within them: "
@@ -76,7 +97,7 @@ class Groups(Design):
         return design
 
     @classmethod
-    def _from(cls, kept: Array, group: Array, stratum: Array, names: Array) -> "Groups":
+    def unchecked(cls, kept: Array, group: Array, stratum: Array, names: Array) -> "Groups":
         layers = int(stratum.max()) + 1
         if layers * names.size > MAX_CELLS:
             raise ValueError(f"{layers:,} strata x {names.size:,} groups is past the limit of {MAX_CELLS:,}")
@@ -95,10 +116,11 @@ class Groups(Design):
         """Return the design of these groups alone, which are in rising order."""
         kept = (self.cells >= 0) & np.isin(self.cells % self.names.size, groups)
         stratum, group = np.divmod(self.cells[kept], self.names.size)
-        return self._from(kept, np.searchsorted(groups, group), stratum, self.names[groups])
+        return self.unchecked(kept, np.searchsorted(groups, group), stratum, self.names[groups])
 
     @property
-    def width(self) -> int:  # type: ignore[override]
+    def width(self) -> int:
+        """The results that a feature may have."""
         return self.names.size
 
     def is_paired(self, question: Question) -> bool:

@@ -39,8 +39,7 @@ def encode(labels: Any, name: str, samples: int) -> tuple[Array, Array]:
     return renumbered[codes], np.asarray(pd.Series(names[~blank]).infer_objects())
 
 
-def refuse_continuous(codes: Array, names: Array, name: str) -> None:
-    """Refuse a measurement that was passed as labels."""
+def looks_continuous(codes: Array, names: Array) -> bool:
     counts = np.bincount(codes[codes >= 0], minlength=names.size)
     alone = np.count_nonzero(counts == 1)
     numeric = names.dtype.kind in "iuf"
@@ -50,8 +49,15 @@ def refuse_continuous(codes: Array, names: Array, name: str) -> None:
         and numeric
         and (alone > max(0.2 * names.size, 0.02 * counts.sum()) or (fractional and names.size > 20))
     )
-    if names.size > 2 and (scattered or alone == names.size or (fractional and alone > names.size / 2)):
+    return bool(
+        names.size > 2 and (scattered or alone == names.size or (fractional and alone > names.size / 2))
+    )
+
+
+def refuse_continuous(codes: Array, names: Array, name: str) -> None:
+    """Refuse a measurement that was passed as labels."""
+    if looks_continuous(codes, names):
         raise ValueError(
-            f"{name} has {names.size:,} different values in {counts.sum():,} samples, so it looks continuous, "
-            "not like group labels: cut it into groups first (pandas.qcut), or pass the labels as text"
+            f"{name} has {names.size:,} different values in {np.count_nonzero(codes >= 0):,} samples, so it looks "
+            "continuous, not like group labels: screen takes an ordered outcome, and pandas.qcut cuts one into groups"
         )

@@ -13,6 +13,7 @@ from ..matrices.size_factors import size_factors
 from ..matrices.tallies import Tallies, tally
 from ..study import Study
 from .groups import Groups, NothingToCompare
+from .outcome import STRETCHES, stretches_of
 
 
 def _numbered(keys: Array) -> Array:
@@ -38,13 +39,35 @@ def _rates(sums: Array, exposure: Array, index: Array) -> Array:
     return _sums(sums, index) / np.maximum(_sums(exposure, index), 1e-300)
 
 
+def _by_stretch(design: Groups, outcome: Array, replicates: Array) -> Groups:
+    """Cut an outcome that varies within replicates into groups, so that each is compared with itself."""
+    kept, _, stratum = design.members()
+    values, owners = outcome[kept], replicates[kept]
+    some = np.empty(owners.max() + 2)
+    some[owners] = values
+    if (some[owners] == values)[owners >= 0].all():
+        return design
+    group = stretches_of(values, STRETCHES)
+    return Groups.unchecked(kept, group, stratum, np.arange(group.max() + 1))
+
+
+def _shares(unit: Array, kept: Array) -> Any:
+    """Return a sparse (units, samples) that averages each unit's samples."""
+    from scipy import sparse
+
+    sizes = np.bincount(unit)
+    return sparse.csr_array((1 / sizes[unit], (unit, np.flatnonzero(kept))), (sizes.size, kept.size))
+
+
 def pseudobulk(study: Study, replicates: Array) -> tuple[Study, Array, Array]:
     """Return the study of each replicate in each group; and each group's cells above zero, and with a value.
 
     Counts are summed, and other values averaged. A replicate that has several groups is compared with itself.
     One that spans several strata is adjusted for its mix of them.
     """
-    design, encoding = study.design, study.encoding
+    design, encoding, outcome = study.design, study.encoding, study.traits.outcome
+    if outcome is not None:
+        design = _by_stretch(design, outcome, replicates)
     kept, width = (design.cells >= 0) & (replicates >= 0), int(replicates.max()) + 1
     pieces, piece = np.unique(
         design.cells[kept].astype(np.int64) * width + replicates[kept], return_inverse=True
@@ -52,7 +75,9 @@ def pseudobulk(study: Study, replicates: Array) -> tuple[Study, Array, Array]:
     cell, replicate = np.divmod(pieces, max(width, 1))
     stratum, group = np.divmod(cell, design.names.size)
     _, first, unit = np.unique(group * width + replicate, return_index=True, return_inverse=True)
-    if np.unique(group).size < design.names.size or np.bincount(group[first]).max() < 2:
+    if outcome is not None and np.unique(replicate).size < 2:
+        raise NothingToCompare("there must be at least two replicates")
+    if outcome is None and (np.unique(group).size < design.names.size or np.bincount(group[first]).max() < 2):
         raise NothingToCompare("replicates must cover every group, and some group needs at least two of them")
 
     cells, sizes = np.full(kept.size, -1, np.int32), np.bincount(piece).astype(float)
@@ -76,13 +101,18 @@ def pseudobulk(study: Study, replicates: Array) -> tuple[Study, Array, Array]:
 
     is_paired = np.bincount(replicate[first])[replicate[first]] > 1
     strata = _numbered(np.where(is_paired, -1 - replicate[first], block[first]))
-    units = Groups.checked(np.ones(first.size, bool), group[first], strata, design.names)
+    everyone = np.ones(first.size, bool)
+    if outcome is None:
+        units = Groups.checked(everyone, group[first], strata, design.names)
+    else:
+        units, group = Groups.single(strata, everyone), group * 0
+    shares = _shares(unit[piece], kept)
     if counted:
         encoding = Encoding(LINEAR, np.ones(first.size), size_factors(pooled), divided=True)
     else:
         encoding = Encoding(encoding.compared)
     return (
-        Study(pooled.T, units, encoding, study.threads),
+        Study(pooled.T, units, encoding, study.threads, study.traits.mixed(shares)),
         _sums(found.expressing, group),
         _sums(present, group),
     )

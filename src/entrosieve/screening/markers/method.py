@@ -8,12 +8,13 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...compute.progress import waiting
-from ...scores.orthonormal import checked_basis
 from ...scores.settings import Scores
-from ..analysis import Analysis, analyse
+from ..analysis import Analysis
 from ..designs.groups import Groups, NothingToCompare, Question
+from ..designs.traits import Traits
 from ..matrices.containers import as_table
 from ..matrices.scales import Hints
+from ..steps import analyse, scores_for
 from ..study import Study
 from .result import Markers
 
@@ -28,6 +29,7 @@ def markers(
     *,
     degree: int = 4,
     strata: Any = None,
+    covariates: Any = None,
     replicates: Any = None,
     within: Any = None,
     normalize: bool | None = None,
@@ -56,17 +58,14 @@ def markers(
     >>> found.pvalue.shape, int(found.ranking[0, 0])
     ((3, 20), 3)
     """
-    degree, basis = checked_basis(degree, "legendre")
-    table, scores = (
-        as_table(X, (groups, strata, replicates, within), layer, use_raw),
-        Scores(degree, basis, degree),
-    )
-    design = Groups.of(
-        table.labels(groups, "groups"), table.labels(strata, "strata"), table.matrix.shape[0], "groups"
-    )
+    scores = scores_for(degree, None, covariates)
+    table = as_table(X, (groups, strata, covariates, replicates, within), layer, use_raw)
+    traits = Traits.of(table, None, covariates)
+    known = traits.are_known(table.matrix.shape[0])
+    design = Groups.of(table.labels(groups, "groups"), table.crossed(strata, "strata"), known, "groups")
     names, control = design.names, _position(reference, design.names)
     donors = None if replicates is None else table.numbered(replicates, "replicates")[0]
-    study = Study.of(table, design, normalize, Hints(logged, log_base), n_jobs)
+    study = Study.of(table, design, traits, normalize, Hints(logged, log_base), n_jobs)
     group, notes = np.where(design.cells < 0, -1, design.cells % names.size), list[str]()
     if within is None:
         level, levels, title = np.zeros(group.size, int), np.array([None]), "{1}".format
@@ -86,6 +85,9 @@ def markers(
     return Markers(
         **{name: _stacked(getattr(found, name) for found in analyses) for name in shared},
         log10_pvalue=_stacked(found.log_pvalues for found in analyses) / np.log(10),
+        levels=_stacked(found.levels for found in analyses if found.levels is not None)
+        if table.categories
+        else None,
         features=table.features,
         groups=conditions
         if within is None
@@ -94,7 +96,7 @@ def markers(
         unlabelled=int(np.count_nonzero((group < 0) | (level < 0))),
         test="; ".join(dict.fromkeys(found.test for found in analyses)),
         tested=min(found.tested for found in analyses),
-        notes=(*notes, *_notes_of(parts)),
+        notes=(*table.notes, *traits.notes(), *notes, *_notes_of(parts)),
         reference=None if control is None else names[control],
         within=None if within is None else places,
         conditions=conditions,

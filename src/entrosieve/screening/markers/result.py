@@ -10,7 +10,7 @@ import numpy as np
 from ...compute.arrays import Array
 from ...compute.names import aligned
 from ...compute.result import read_only
-from ...scores.words import DIRECTIONS, codes_for, words_for
+from ...scores.words import DIRECTIONS, codes_for
 from ..findings import Findings
 
 if TYPE_CHECKING:
@@ -43,14 +43,14 @@ class Markers(Findings):
     @cached_property
     def difference(self) -> Array:
         """How the group differs, in the words of ``Screening.difference``."""
-        return read_only(words_for(self.components[..., : self.tested], self.words))
+        return self._worded(self.components)
 
     @cached_property
     def z(self) -> Array:
         """The normal deviate of each p-value, positive where the group is higher."""
         from scipy import special
 
-        signs = np.where(self._shift, self._shift, self.auc - 0.5)
+        signs = np.where(self._shift, self._shift, np.nan_to_num(self.auc - 0.5))
         return read_only(np.copysign(special.ndtri_exp(self.log10_pvalue * np.log(10) - np.log(2)), signs))
 
     @cached_property

@@ -12,6 +12,7 @@ from ...compute.names import aligned, index_of_rows
 from ...compute.sparse import checked_sparse, is_sparse
 from ...compute.stores import is_stored
 from ..designs.labels import encode
+from .categories import split_frame
 
 MAX_SAMPLES = 2**31 - 1
 
@@ -37,6 +38,10 @@ class Table:
     annotations: Any = field(default_factory=dict)
     samples: Any = None  # the pandas index that names them, if any does
     origin: Origin = Origin()  # noqa: RUF009
+    categories: dict[int, Any] = field(
+        default_factory=dict
+    )  # series, by the columns of zeros that stand for them
+    identifiers: tuple[int, ...] = ()  # the other such columns
 
     def labels(self, labels: Any, name: str = "the labels") -> Any:
         """Return the annotation that a string names, or the labels given, in the samples' order if they name them."""
@@ -49,9 +54,61 @@ class Table:
             )
         return self.annotations[labels]
 
+    def columns(self, given: Any, name: str) -> list[Any]:
+        """Like ``labels`` for one column or several: a list of names, a frame, a dictionary or a matrix."""
+        if given is None:
+            return []
+        if isinstance(given, dict):
+            return [self.labels(column, name) for column in given.values()]
+        if is_list_of_names(given, self.matrix.shape[0]):
+            return [self.labels(column, name) for column in given]
+        given = self.labels(as_pandas(given) if hasattr(given, "columns") else given, name)
+        if hasattr(given, "columns"):
+            return [column for _, column in given.items()]
+        if isinstance(given, list | tuple):
+            given = np.array(given, object)
+        return list(given.T) if np.ndim(given) == 2 else [given]
+
+    def crossed(self, given: Any, name: str) -> Array | None:
+        """Number each combination of some columns' labels, with -1 where any is missing."""
+        codes = None
+        for column in self.columns(given, name):
+            own, levels = encode(column, name, self.matrix.shape[0])
+            if codes is not None:
+                own = encode(
+                    np.ma.array(codes * levels.size + own, mask=(codes < 0) | (own < 0)), name, own.size
+                )[0]
+            codes = own
+        return codes
+
+    @property
+    def notes(self) -> list[str]:
+        names = ", ".join(map(str, self.features[list(self.identifiers)]))
+        return [f"Not tested, as identifiers: {names}."] * bool(names)
+
     def numbered(self, labels: Any, name: str) -> tuple[Array, Array]:
         """Return the number of each sample's label, and the labels."""
         return encode(self.labels(labels, name), name, self.matrix.shape[0])
+
+
+def is_list_of_names(given: Any, samples: int) -> bool:
+    return isinstance(given, list | tuple) and len(given) < samples and all(isinstance(n, str) for n in given)
+
+
+def as_pandas(frame: Any) -> Any:
+    import pandas as pd
+
+    if isinstance(frame, pd.DataFrame):
+        return frame
+    import narwhals
+
+    def converted(column: Any) -> Any:
+        if column.dtype not in (narwhals.Categorical, narwhals.Enum):
+            return column.to_numpy()
+        return pd.Categorical(column.to_list())
+
+    other = narwhals.from_native(frame, eager_only=True)
+    return pd.DataFrame({column.name: converted(column) for column in other.iter_columns()})
 
 
 def as_table(
@@ -65,7 +122,8 @@ def as_table(
     elif hasattr(X, "annotations"):
         table = Table(_matrix(X.X), X.features, X.annotations, origin=Origin(X.layer, X.use_raw, X.log_base))
     elif hasattr(X, "columns"):
-        table = _from_frame(X, [name for name in named if isinstance(name, str)])
+        lists = (each if is_list_of_names(each, len(X)) else [each] for each in named)
+        table = _from_frame(as_pandas(X), [name for each in lists for name in each if isinstance(name, str)])
     else:
         matrix = _matrix(X)
         table = Table(matrix, np.arange(matrix.shape[1]))
@@ -116,37 +174,18 @@ def _from_anndata(data: Any, layer: str | None, use_raw: bool | None) -> Table:
 
 
 def _from_frame(frame: Any, named: list[str]) -> Table:
-    import pandas as pd
-
-    if not isinstance(frame, pd.DataFrame):
-        import narwhals
-
-        other = narwhals.from_native(frame, eager_only=True)
-        frame = pd.DataFrame({column.name: column.to_numpy() for column in other.iter_columns()})
-    kinds = frame.dtypes
-    textual = ~kinds.map({kind: pd.api.types.is_numeric_dtype(kind) for kind in set(kinds)}).to_numpy(bool)
     is_label = frame.columns.isin(named)
-    annotations = frame.loc[:, is_label | textual]
+    annotations = frame.loc[:, is_label | np.array([kind.kind not in "iufb" for kind in frame.dtypes], bool)]
     for name in named:
         Table(None, np.empty(0), annotations).labels(name)
-    if is_label.any():
-        frame, textual = frame.loc[:, ~is_label], textual[~is_label]
-    if times := [k for k, kind in enumerate(frame.dtypes) if kind.kind in "mM"]:
-        frame = frame.copy(deep=False)
-        for k in times:
-            frame.isetitem(k, numbers(frame.iloc[:, k].values, "X"))
-    for position in np.flatnonzero(textual):
-        column = frame.iloc[:, position]
-        words = column[pd.to_numeric(column, errors="coerce").isna() & column.notna()]
-        if len(words):
-            raise ValueError(
-                f"column {column.name!r} is not numeric (row {words.index[0]} holds {words.iloc[0]!r}): "
-                "drop it, or name it as the labels"
-            )
-    return Table(_frame_values(frame), np.array(frame.columns), annotations)
+    plain, categories, identifiers = split_frame(frame.loc[:, ~is_label] if is_label.any() else frame)
+    names = np.array(plain.columns)
+    return Table(
+        frame_values(plain), names, annotations, categories=categories, identifiers=tuple(identifiers)
+    )
 
 
-def _frame_values(frame: Any) -> Any:
+def frame_values(frame: Any) -> Any:
     import pandas as pd
 
     kinds = set(frame.dtypes)

@@ -7,7 +7,10 @@ from scipy import special
 
 from ... import tuned
 from ...compute.arrays import Array
+from ...scores.null.cauchy import joined
+from ...scores.ranks import normal_scores
 from ...scores.words import code_of, shift_codes
+from ..designs.covariates import adjustment_for
 from ..designs.groups import Question
 from ..findings import Evidence, benjamini_hochberg
 from ..matrices.bands import take_rows
@@ -53,11 +56,6 @@ def _is_continuous(values: Array) -> Array:
         & (commonest <= (count + 1) // 2)
         & ~np.isinf(values).any(axis=1)
     )
-
-
-def _joined(pvalues: Array, shares: Array) -> Array:
-    """Liu and Xie's (2020) Cauchy combination of (tests, features), which holds however the tests are related."""
-    return np.arctan2(1, shares @ (1 / np.tan(np.pi * pvalues.clip(1e-300, 0.95)))) / np.pi
 
 
 def _shares(pvalues: Array, able: Array, fade: float) -> Array:
@@ -115,8 +113,10 @@ def _tests(
         pvalues[1], wider = spread_test(values, weights, model.prior, 1.0 * side.inside[side.taken])
         able[1], words[1] = True, np.where(wider, code_of("wider"), code_of("narrower"))
     shares = _shares(pvalues, able, fade)
-    joined = _joined(pvalues, shares) if shares[0] < 1 else pvalues[0].clip(1e-300)
-    return np.minimum(np.log(joined), 0), np.choose(ratio(shares[:, None], pvalues).argmax(axis=0), words)
+    logs = np.log(pvalues.clip(1e-300, 1))
+    return joined(logs, shares) if shares[0] < 1 else logs[0], np.choose(
+        ratio(shares[:, None], pvalues).argmax(axis=0), words
+    )
 
 
 def _values_of(study: Study) -> tuple[Array, Array | None]:
@@ -129,15 +129,30 @@ def _values_of(study: Study) -> tuple[Array, Array | None]:
     return encoding.scale.linear(stored) / encoding.unit, depth
 
 
+def _layout(study: Study, used: Array) -> Layout:
+    """Return the model of some of the labelled samples. An outcome enters by its normal scores."""
+    kept, group, stratum = study.design.members()
+    layout, (outcome, covariates, _) = Layout.of(group[used], stratum[used]), study.traits
+    if outcome is not None:
+        layout = layout._replace(
+            groups=np.hstack([layout.groups, normal_scores(outcome[kept][used])[:, None]])
+        )
+    if covariates is not None:
+        contrasts = layout.groups.T if outcome is None else layout.groups.T[1:]
+        basis = adjustment_for(covariates[kept][used], stratum[used], contrasts).basis
+        layout = layout._replace(strata=np.hstack([layout.strata, basis.T]))
+    return layout
+
+
 def moderated_tests(study: Study, question: Question, fades: Array, by_ranks: Evidence) -> Evidence:
     """Return the tests of each row, given those by ranks and the share of each that ``fades`` leaves to this one."""
-    (raw, depth), (_, group, stratum) = _values_of(study), study.design.members()
+    (raw, depth), (_, group, _) = _values_of(study), study.design.members()
     out = Evidence(*(part.copy() for part in by_ranks))
     asked, small = question.groups(study.design.names.size), np.flatnonzero(fades)
     control = np.ones(group.size, bool) if question.reference is None else group == question.reference
     for rows in [small] if question.reference is None else np.array_split(small, -(-small.size // GROUPS)):
         used = control | np.isin(group, asked[rows])
-        values, layout = raw[:, used], Layout.of(group[used], stratum[used])
+        values, layout = raw[:, used], _layout(study, used)
         fit_for_it = _is_continuous(values) if depth is None else np.nansum(values, axis=1) >= LEAST_COUNT
         out.counted[:, rows] = (fit_for_it | (depth is None))[:, None]
         count = np.count_nonzero(fit_for_it)

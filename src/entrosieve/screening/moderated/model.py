@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute.arrays import Array
+from ...compute.orthogonal import whitening
 
 MOST_SWEEPS = 200
 
 
 class Layout(NamedTuple):
-    """Indicators: (samples, groups) and (samples, strata)."""
+    """Indicators: (samples, groups) and (samples, strata). Numbers may stand among them, as further terms."""
 
     groups: Array
     strata: Array
@@ -18,6 +19,22 @@ class Layout(NamedTuple):
     @classmethod
     def of(cls, group: Array, stratum: Array) -> "Layout":
         return cls(*((labels[:, None] == np.unique(labels)).astype(float) for labels in (group, stratum)))
+
+    @property
+    def is_factorial(self) -> bool:
+        return is_partition(self.groups) and is_partition(self.strata)
+
+
+def is_partition(members: Array) -> bool:
+    return bool(np.isin(members, (0, 1)).all() and (members.sum(axis=1) == 1).all())
+
+
+def _directions(weights: Array, terms: Array) -> Array:
+    """Return (features, terms, samples) that are orthonormal under each feature's weights."""
+    grams = (weights @ (terms[:, :, None] * terms[:, None]).reshape(len(terms), -1)).reshape(
+        len(weights), terms.shape[1], terms.shape[1]
+    )
+    return whitening(grams, np.einsum("fjj->fj", grams)) @ terms.T
 
 
 class Fit(NamedTuple):
@@ -32,10 +49,16 @@ def ratio(top: Array, bottom: Array) -> Array:
 
 
 def centred(values: Array, weights: Array, members: Array) -> Array:
+    if not is_partition(members):
+        directions = _directions(weights, members)
+        return values - np.vecmat(np.matvec(directions, values * weights), directions)
     return values - ratio((values * weights) @ members, weights @ members) @ members.T
 
 
 def occupied(weights: Array, members: Array) -> Array:
+    """Return how many of the terms each feature's samples tell apart."""
+    if not is_partition(members):
+        return _directions(weights, members).any(axis=2).sum(axis=1)
     return np.count_nonzero(weights @ members, axis=1)
 
 
@@ -45,6 +68,10 @@ def squares_of(values: Array, weights: Array) -> Array:
 
 def fit(values: Array, weights: Array, layout: Layout) -> Fit:
     """Take out the means of strata and groups in turn, which one sweep does for a balanced design."""
+    if not layout.is_factorial:
+        residuals = centred(values, weights, terms := np.hstack(layout))
+        freedom = np.count_nonzero(weights, axis=1) - occupied(weights, terms)
+        return Fit(residuals, squares_of(residuals, weights), freedom)
     residuals = centred(values, weights, layout.groups)
     active = np.arange(len(values) if layout.strata.shape[1] > 1 else 0)
     for _ in range(MOST_SWEEPS):
@@ -62,6 +89,8 @@ def fit(values: Array, weights: Array, layout: Layout) -> Fit:
 
 def leverages(weights: Array, layout: Layout) -> Array:
     """Exact for a balanced design, and for any without strata."""
+    if not layout.is_factorial:
+        return weights * np.square(_directions(weights, np.hstack(layout))).sum(axis=1)
     shares = sum(ratio(weights, (weights @ members) @ members.T) for members in layout)
     return shares - ratio(weights, weights.sum(axis=1, keepdims=True))
 

@@ -6,7 +6,7 @@ from scipy import special
 from ... import tuned
 from ...compute.arrays import Array
 from ..findings import benjamini_hochberg
-from .model import Layout, centred, fit, leverages, ratio
+from .model import Layout, centred, fit, is_partition, leverages, ratio
 from .variances import prior_of
 
 ROUNDS = 6
@@ -22,7 +22,7 @@ def tamed(values: Array, weights: Array, layout: Layout, levels: Array) -> Array
     values, weights, left = values.copy(), weights[rows], left[rows]
     aligned, strata = centred(values[rows], left, layout.strata), layout.strata
     # A stratum's mean moves towards each value that it includes, and so not towards an outlier.
-    reach = ratio((weights @ strata) @ strata.T, (left @ strata) @ strata.T)
+    reach = ratio((weights @ strata) @ strata.T, (left @ strata) @ strata.T) if is_partition(strata) else 1
     low, high = (
         end(np.where(left > 0, aligned, 0), axis=1, keepdims=True) * reach for end in (np.min, np.max)
     )
@@ -60,6 +60,7 @@ def _without_outliers(values: Array, weights: Array, layout: Layout, levels: Arr
 def _worst(residuals: Array, weights: Array, layout: Layout) -> tuple[Array, Array]:
     """Return the value without which each sum of squares falls most, and that fall. Of two, neither is the odd one."""
     left = 1 - leverages(weights, layout)
-    can_go = (((weights > 0) @ layout.groups > 2) @ layout.groups.T > 0) & (left > 1e-6)
+    groups = layout.groups if is_partition(layout.groups) else np.ones((len(layout.groups), 1))
+    can_go = (((weights > 0) @ groups > 2) @ groups.T > 0) & (left > 1e-6)
     falls = weights * residuals**2 / np.where(can_go, left, np.inf)
     return falls.argmax(axis=1), falls.max(axis=1)

@@ -4,11 +4,22 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ..trends import trend_at
-from .model import Layout, fit, ratio
+from .model import Layout, centred, fit, is_partition, ratio
 
 MOST_DISPERSED = 3.0
+NEWTON_STEPS = 6
 MARGIN = 5.0  # in log likelihood, by which a bend must win
 TRIED = 500  # features on which the scale is chosen
+
+
+def _expected(counts: Array, exposure: Array, terms: Array) -> Array:
+    """Return the means of a Poisson regression."""
+    members = terms if is_partition(terms) else np.ones((len(terms), 1))
+    means = exposure * (ratio(counts @ members, exposure @ members) @ members.T)
+    for _ in range(0 if members is terms else NEWTON_STEPS):
+        excess = ratio(counts, means) - 1
+        means = means * np.exp((excess - centred(excess, means, terms)).clip(-1.5, 1.5))
+    return means
 
 
 def of_counts(counts: Array, depth: Array, layout: Layout, levels: Array) -> tuple[Array, Array]:
@@ -18,7 +29,7 @@ def of_counts(counts: Array, depth: Array, layout: Layout, levels: Array) -> tup
     deviances, and a shallow sample is neither biased nor given its neighbours' weight.
     """
     exposure, counts = depth * ~np.isnan(counts), np.nan_to_num(counts)
-    means = exposure * (ratio(counts @ layout.strata, exposure @ layout.strata) @ layout.strata.T)
+    means = _expected(counts, exposure, layout.strata)
     poisson = fit(ratio(counts, means), means, layout)
     excess = ratio(ratio(poisson.squares, poisson.freedom) - 1, means.mean(axis=1)).clip(-1, MOST_DISPERSED)
     dispersion = trend_at(levels, levels, excess).clip(1e-3)[:, None]

@@ -1,22 +1,31 @@
-"""``screen``: the features that differ between groups in any way."""
+"""``screen``: the features that differ between groups, or follow an outcome, in any way."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from ...compute.arrays import Array
 from ...compute.progress import waiting
 from ...scores.null.adaptive import LEAST_SAMPLES
-from ...scores.orthonormal import checked_basis
-from ...scores.settings import Scores
-from ..analysis import Analysis, analyse
+from ...scores.ranks import normal_scores
+from ..analysis import Analysis
 from ..designs.groups import Groups, Question
+from ..designs.outcome import read_outcome
+from ..designs.traits import Traits
 from ..matrices.containers import as_table
 from ..matrices.scales import Hints
+from ..steps import analyse, scores_for
 from ..study import Study
+from .relations import Relations
 from .result import Screening, ranking_of
 
 LEADING = 9  # features whose values a result keeps, for their comparison densities
+AS_GROUPS = (
+    "The labels were read as groups. If their order matters, pass outcome='ordered' (--outcome ordered)."
+)
+AS_ORDERED = (
+    "The outcome was read as ordered. If its values name groups, pass outcome='groups' (--outcome groups)."
+)
 
 
 @waiting("Screening")
@@ -26,7 +35,9 @@ def screen(
     degree: int = 4,
     strata: Any = None,
     *,
-    basis: str = "legendre",
+    outcome: Literal["groups", "ordered"] | None = None,
+    covariates: Any = None,
+    basis: str | None = None,
     replicates: Any = None,
     normalize: bool | None = None,
     logged: bool | None = None,
@@ -35,7 +46,7 @@ def screen(
     use_raw: bool | None = None,
     n_jobs: int | None = None,
 ) -> Screening:
-    """Rank and test features by how much their distributions differ between groups.
+    """Rank and test features by how much their distributions differ between groups, or change with an outcome.
 
     Each feature's mid-ranks are turned into orthonormal scores, and its importance is the sum of their
     squared correlations with the label (Mukhopadhyay, Parzen and Lahiri 2012, Eq. 4). The first score sees
@@ -48,14 +59,20 @@ def screen(
     X
         (samples, features): an array, sparse matrix, data frame or AnnData, in memory or backed; a Zarr
         or Dask array; or a table from ``read``. NaN is left out for that feature, and its gaps are tested too.
+        A frame's columns of words are tested as categories, and its identifiers are not tested.
     y
-        Each sample's group, or the name of a column of the frame or of ``obs``. Missing labels are left out.
+        Each sample's group or outcome, or the name of a column of the frame or of ``obs``. Missing labels are left out.
     degree
         How many scores, up to 16. With 1 the test is Wilcoxon's or Kruskal and Wallis', at any size.
     strata
-        Batches or donors, like ``y``. Ranks and permutations stay within each.
+        Batches or donors, like ``y``, or a frame or list of several such columns. Samples are compared within each.
+    outcome
+        How to read ``y``. By default fractions, dates, ordered categories and whole numbers that are too many and
+        too scattered to number groups are "ordered", which gives ``Relations``.
+    covariates
+        Numbers and categories to adjust for, along curves if need be: a frame, a matrix, or columns' names.
     basis
-        "legendre", "cosine" or "hermite".
+        "legendre", "cosine" or "hermite". By default the first, or with covariates the last.
     replicates
         The sample or donor of each cell, like ``y``. Their summed counts, or their means, are compared.
     normalize
@@ -76,33 +93,66 @@ def screen(
     >>> int(found.ranking[0]), found.gap, found.difference[7]
     (7, 1, 'wider')
     """
-    degree, number = checked_basis(degree, basis)
-    table = as_table(X, (y, strata, replicates), layer, use_raw)
-    design = Groups.of(table.labels(y, "y"), table.labels(strata, "strata"), table.matrix.shape[0])
-    question = Question(together=True) if design.names.size > 2 else Question(reference=0)
+    scores = scores_for(degree, basis, covariates)
+    table = as_table(X, (y, strata, covariates, replicates), layer, use_raw)
+    samples, labels, stratum = table.matrix.shape[0], table.labels(y, "y"), table.crossed(strata, "strata")
+    traits = Traits.of(table, read_outcome(labels, samples, outcome), covariates)
+    if traits.outcome is None:
+        design = Groups.of(labels, stratum, traits.are_known(samples), insist=outcome is not None)
+    else:
+        design = Groups.single(stratum, traits.are_known(samples))
+    question = Question(reference=0) if design.names.size == 2 else Question(together=True)
     donors = None if replicates is None else table.numbered(replicates, "replicates")[0]
-    study = Study.of(table, design, normalize, Hints(logged, log_base), n_jobs)
-    found = analyse(study, question, Scores(degree, number, degree), donors, "Screening")
-    strength = _strength(found)
-    return Screening(
+    study = Study.of(table, design, traits, normalize, Hints(logged, log_base), n_jobs)
+    found = analyse(study, question, scores, donors, "Screening")
+    strength, notes = _strength(found), [*table.notes, *traits.notes(), *found.notes]
+    if outcome is None and design.names.size > 2 and design.names.dtype.kind in "iuf":
+        notes.insert(0, AS_GROUPS)
+    fields = dict[str, Any](
         components=found.components[:, 0],
         log10_pvalue=found.log_pvalues[:, 0] / np.log(10),
         auc=found.auc[:, 0],
         log2_fold_change=found.log2_fold_change[:, 0],
         words=found.words[:, 0],
         counted=found.counted[:, 0],
+        levels=None if found.levels is None else found.levels[:, 0],
         features=table.features,
         groups=design.names,
         sizes=found.sizes,
         unlabelled=design.unlabelled,
         test=found.test,
         tested=found.tested,
-        notes=found.notes,
+        notes=tuple(notes),
         strength=strength,
         standout=design.names[found.standout[:, 0]],
         contrasts=found.contrasts[:, 0],
-        leading=found.study.values_of(ranking_of(strength)[:LEADING]),
+        leading=_leading(found.study, ranking_of(strength)[:LEADING]),
     )
+    if found.comoments is None or (values := found.study.traits.outcome) is None:
+        return Screening(**fields)
+    fields["notes"] = (*[AS_ORDERED] * (outcome is None), *notes)
+    return Relations(
+        **fields,
+        comoments=found.comoments,
+        outcome=values[found.study.design.cells >= 0],
+        adjusted=covariates is not None or strata is not None,
+    )
+
+
+def _leading(study: Study, features: Array) -> tuple[Array, Array]:
+    """Return the values that a result draws: with covariates, or strata beside an outcome, what these leave of them."""
+    values, cells = study.values_of(features)
+    (kept, _, stratum), (outcome, covariates, _) = study.design.members(), study.traits
+    if not values.size or (covariates is None and (outcome is None or not stratum.any())):
+        return values, cells
+    from ..designs.covariates import adjustment_for
+
+    own = np.empty((cells.size, 0)) if covariates is None else covariates[kept]
+    scores = np.array([normal_scores(row) for row in values])
+    known = 1.0 * ~np.isnan(scores)
+    adjustment = adjustment_for(own, stratum, np.nan_to_num(scores))
+    left = adjustment.residuals(np.nan_to_num(scores)[:, None], known, adjustment.among(known)[0])[:, 0]
+    return np.where(known, left, np.nan), cells
 
 
 def _strength(found: Analysis) -> Array:
@@ -111,6 +161,8 @@ def _strength(found: Analysis) -> Array:
     by_score = np.square(found.components[:, 0, : found.tested]).sum(axis=1)
     by_score *= np.maximum(found.present.sum(axis=1) - 1, 0) / (samples - 1)
     by_test = (found.words[:, 0] > 0) | (not found.by_ranks or samples < LEAST_SAMPLES)
+    if found.levels is not None:
+        by_test |= np.not_equal(found.levels[:, 0], None)  # type: ignore[call-overload]
     if by_test.any():
         from scipy import special
 

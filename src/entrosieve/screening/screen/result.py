@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from ...compute.arrays import Array, whole
 from ...compute.result import read_only
 from ...scores.ranks import mid_ranks
-from ...scores.words import words_for
 from ..findings import Findings
 
 if TYPE_CHECKING:
@@ -57,13 +56,17 @@ class Screening(Findings):
         Array, Array
     ]  # the ranking's first few features, one a row, and each sample's cell of the design
 
+    _shown: ClassVar = "score auc pvalue qvalue group difference"
+    _verb: ClassVar = "differ"
+
     @cached_property
     def difference(self) -> Array:
         """How ``standout`` differs: "higher", "lower", "wider", "narrower", "shape" or "none".
 
-        Where its gaps say more than its values: "present", "absent", "fewer gaps" or "more gaps".
+        Where its gaps say more than its values: "present", "absent", "fewer gaps" or "more gaps". For a category,
+        "more" and the level.
         """
-        return read_only(words_for(self.contrasts[:, : self.tested], self.words))
+        return self._worded(self.contrasts)
 
     @cached_property
     def ranking(self) -> Array:
@@ -76,17 +79,22 @@ class Screening(Findings):
         return gap_of(self.strength[self.ranking])
 
     def summary(self) -> str:
-        top = self.to_frame().iloc[self.ranking[:10]][
-            ["score", "auc", "pvalue", "qvalue", "group", "difference"]
-        ]
+        top = self.to_frame().iloc[self.ranking[:10]][self._shown.split()]
         return (
             "\n".join([self._design(), *self.notes])
-            + f"\n{np.count_nonzero(self.qvalue <= 0.05):,} differ at FDR 5%, by {self.test}. "
+            + f"\n{np.count_nonzero(self.qvalue <= 0.05):,} {self._verb} at FDR 5%, by {self.test}. "
             f"The largest gap is after {self.gap}.\n"
             + top.reset_index().to_string(
                 index=False, float_format="{:.2g}".format, formatters={"score": "{:.4f}".format}
             )
         )
+
+    def _effects(self) -> dict[str, Array]:
+        names = {"group": self.standout, "difference": self.difference}
+        return names | {"auc": self.auc, "log2_fold_change": self.log2_fold_change}
+
+    def _is_numeric(self, column: int) -> bool:
+        return self.levels is None or self.levels[column] is None
 
     def to_frame(self) -> "pd.DataFrame":
         """Return one row a feature, in the order of X's columns."""
@@ -94,8 +102,7 @@ class Screening(Findings):
 
         columns = {"score": self.score, "rank": np.argsort(self.ranking) + 1}
         columns |= {"pvalue": self.pvalue, "log10_pvalue": self.log10_pvalue, "qvalue": self.qvalue}
-        columns |= {"group": self.standout, "difference": self.difference}
-        columns |= {"auc": self.auc, "log2_fold_change": self.log2_fold_change, "strength": self.strength}
+        columns |= self._effects() | {"strength": self.strength}
         columns |= {f"component_{j}": values for j, values in enumerate(self.components.T, 1)}
         return pd.DataFrame(columns, index=pd.Index(self.features, name="feature"))
 
@@ -107,6 +114,8 @@ class Screening(Findings):
         if not len(leading):
             raise ValueError("so large a screening keeps no values: call compare on the feature itself")
         values = leading[whole(place, "place", 0, len(leading) - 1)]
+        if not self._is_numeric(self.ranking[place]):
+            raise ValueError(f"{self.features[self.ranking[place]]} is a category, which has no quantiles")
         known = ~np.isnan(values)
         values, ranks = values[known], np.empty(known.sum())
         strata, groups = np.divmod(cells[known], self.groups.size)
@@ -119,7 +128,7 @@ class Screening(Findings):
         leading, cells = self.leading
         column, groups = self.ranking[place], cells[~np.isnan(leading[place])] % self.groups.size
         members = np.count_nonzero(self.groups[groups] == self.standout[column])
-        return bool(self.score[column] > 0 and 2 <= members <= groups.size - 2)
+        return bool(self._is_numeric(column) and self.score[column] > 0 and 2 <= members <= groups.size - 2)
 
     def plot_comparisons(self, ax: "Axes | None" = None, *, top: int = 6) -> "Axes":
         """Draw the comparison densities of up to nine top features: the 2012 paper's Figure 3."""
