@@ -20,10 +20,12 @@ PARTS = (
     "impedance",
     "relaxation",
     "screening",
+    "relations",
     "depth",
     "small_studies",
     "densities",
     "classification",
+    "tables",
     "batches",
     "commands",
 )
@@ -41,6 +43,8 @@ PACKAGES = (
     "scanpy",
     "pydeseq2",
     "KDEpy",
+    "dcor",
+    "interpret-core",
     "python-sensors",
 )
 

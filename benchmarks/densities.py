@@ -120,7 +120,33 @@ def power(draws=1000):
         yield name, *(float(np.mean([test(x, y).pvalue <= 0.05 for x, y in pairs])) for test in tests)
 
 
+def fitted_normal(repeats=2000):
+    shapes = {
+        "normal": stats.norm(3, 2),
+        "gamma(8)": stats.gamma(8),
+        "gamma(2)": stats.gamma(2),
+        "lognormal(0.3)": stats.lognorm(0.3),
+        "Student(3)": stats.t(3),
+        "Student(8)": stats.t(8),
+        "Laplace": stats.laplace(),
+        "uniform": stats.uniform(),
+    }
+    for name, truth in shapes.items():
+        cells = []
+        for size in 20, 50, 200, 1000:
+            samples = truth.rvs((repeats, size), random_state=size)
+            ours = np.mean([es.compare(x, stats.norm).pvalue <= 0.05 for x in samples])
+            cells.append(f"{ours:.3f} / {np.mean(stats.shapiro(samples, axis=1).pvalue <= 0.05):.3f}")
+        yield name, *cells
+
+
 def main():
+    table(
+        "Against a fitted normal",
+        "The share of 2,000 samples that `compare` / Shapiro and Wilk's test rejects at 5%.",
+        ("Truth", "20", "50", "200", "1,000"),
+        fitted_normal(),
+    )
     warnings.simplefilter("ignore")
     table(
         "Error of densities",

@@ -96,3 +96,10 @@ DEGREE_COST = 0.1  # in log evidence, for each rung of the ladder
 # classifier: the prior of its weights.
 SPARSE_SHARE = 0.5  # that follows single terms' Bayes factors
 HIGHER_SCORES = 0.7  # the weight of the evidence from scores after the first
+
+# tables: the classifier's model with priors that the data set.
+CURVE_PRIOR = 0.15  # the variance that a second score, a level or a product starts from, over a first score's
+POOLED_RELEVANCE = 0.08  # the weights' worth of evidence by which a feature's prior leans to the typical one
+CHANCE_PAIRS = 0.5  # the products that chance would bring in, each round
+CHANCE_BLOCKS = 3.0  # the same for pairs of whole features
+PAIRS_PRICE = 0.5  # the held-out log likelihood that products must gain

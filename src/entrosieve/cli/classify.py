@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from cyclopts import Parameter
 
 from .delivery import reporting
 from .options import Output, Spelling, TableOptions
@@ -15,6 +17,7 @@ def classify(
     *,
     predict: Path | None = None,
     folds: int = 5,
+    groups: Annotated[str | None, Parameter(alias="--replicates")] = None,
     jobs: int | None = None,
     table: TableOptions | None = None,
     spelling: Spelling | None = None,
@@ -32,28 +35,53 @@ def classify(
         A table of new samples with the same features, in any order.
     folds
         Of the cross-validation: 5 by default.
+    groups
+        The column of patients or donors, whose rows stay in one fold. By default, any identifier that repeats.
     jobs
         Threads. All cores by default.
     """
+    import numpy as np
+
     from ..compute.blocks import thread_count
     from ..compute.stores import in_memory
     from ..estimators.assessment import assess, prediction_table
+    from ..estimators.individuals import repeated_identifier
     from ..reports.samples import classification_report
-    from .table_inputs import prepared, read_like, read_table
+    from .table_inputs import (
+        annotation,
+        categories_of,
+        noting_categories,
+        prepared,
+        read_like,
+        read_table,
+        with_categories,
+    )
 
     options = table or TableOptions()
-    known = read_table(file, replace(options, log=False, standardize=False), spelling)
-    new = None if predict is None else read_like(predict, known.samples, options, spelling)
-    (X, *others), steps = prepared(
-        [in_memory(known.samples.X)] + ([] if new is None else [new.samples.X]), options
+    known = read_table(file, replace(options, log=False, standardize=False), spelling, [groups])
+    labels, columns = known.samples.labels, known.samples.annotations
+    owners = (
+        annotation(known.samples, groups)
+        if groups
+        else repeated_identifier(columns.loc[:, columns.columns != labels.name], labels)
     )
-    found = assess(
-        X, known.samples.labels, known.samples.names, known.samples.features, folds, thread_count(jobs)
-    )
-    sources, predictions = [known.source, *steps], None
-    if new is not None:
-        sources.append(new.source)
+    words = tuple(name for name in known.samples.words if owners is None or name != owners.name)
+    known = noting_categories(known._replace(samples=replace(known.samples, words=words)))
+    tables = [known] if predict is None else [known, read_like(predict, known.samples, options, spelling)]
+    matrices, steps = prepared([in_memory(each.samples.X) for each in tables], options)
+    if names := categories_of(known.samples):
+        ready = (
+            each._replace(samples=replace(each.samples, X=X))
+            for each, X in zip(tables, matrices, strict=True)
+        )
+        frames = [with_categories(each, names) for each in ready]
+        matrices = [frame.set_axis(range(frame.shape[1]), axis=1) for frame in frames]  # names may repeat
+    features = np.array([*known.samples.features, *names], object)
+    found = assess(matrices[0], labels, known.samples.names, features, folds, thread_count(jobs), owners)
+    sources, predictions = [*known.sources, *steps], None
+    if predict is not None:
+        sources.append(tables[1].source)
         predictions = prediction_table(
-            new.samples.names, found.model.classes_, found.model.predict_proba(others[0])
+            tables[1].samples.names, found.model.classes_, found.model.predict_proba(matrices[1])
         )
     return classification_report(found, predictions, file.name, sources, steps)

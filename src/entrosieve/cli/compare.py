@@ -43,7 +43,7 @@ def compare(
     group
         The group to describe. By default the second of two.
     reference
-        Another group, another column, or a SciPy distribution with its parameters.
+        Another group, another column, a SciPy distribution with its parameters, or a family to fit, such as norm.
     degree
         How many scores. By default the data decide.
     """
@@ -91,19 +91,15 @@ def compare(
 
 
 def _distribution(text: str) -> Any:
-    """Return the SciPy distribution that "name(1, 2)" spells. Nothing is evaluated."""
-    from scipy import stats
+    """Return the SciPy distribution that "name(1, 2)" spells, or the family of a bare name. Nothing is evaluated."""
+    from ..densities.compare.references import family_of
 
     name, *arguments = re.split(r"[\s(),:]+", text.strip(" )("))
-    family = getattr(stats, {"normal": "norm", "exponential": "expon"}.get(name.lower(), name.lower()), None)
     try:
-        if isinstance(family, stats.rv_continuous | stats.rv_discrete):
-            pairs = [argument.rpartition("=") for argument in arguments]
-            return family(
-                *(float(v) for key, _, v in pairs if not key), **{key: float(v) for key, _, v in pairs if key}
-            )
+        family, pairs = family_of(name), [argument.rpartition("=") for argument in arguments]
+        named = {key: float(value) for key, _, value in pairs if key}
+        return family(*(float(value) for key, _, value in pairs if not key), **named) if pairs else family
     except TypeError, ValueError:
-        pass
-    raise ValueError(
-        f"--reference {text!r} is neither a column nor a SciPy distribution with its parameters, such as 'norm(0, 1)'"
-    )
+        raise ValueError(
+            f"--reference {text!r} is neither a column, nor a SciPy family such as 'norm', nor one with its parameters, such as 'norm(0, 1)'"
+        ) from None

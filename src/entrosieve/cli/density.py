@@ -18,6 +18,7 @@ def density(
     weights: str | None = None,
     bounds: Annotated[tuple[float, float] | None, Parameter(allow_leading_hyphen=True)] = None,
     discrete: Annotated[bool | None, Parameter(negative="--continuous")] = None,
+    counts: Annotated[bool | None, Parameter(negative="--no-counts")] = None,
     spelling: Spelling | None = None,
     output: Output | None = None,
 ) -> Any:
@@ -39,6 +40,8 @@ def density(
         The least and greatest possible value; inf for none.
     discrete
         Whether the values are counts. By default, whole numbers that repeat are.
+    counts
+        Whether the weights say how often each value occurred. By default, a table's whole numbers do.
     """
     from ..densities.density.method import density
     from ..reports.samples import density_report
@@ -53,6 +56,10 @@ def density(
         column = others[0]
     name, x = column_of(found.samples, column)
     result = density(
-        x, weights=column_of(found.samples, weights)[1] if weights else None, bounds=bounds, discrete=discrete
+        x,
+        weights=column_of(found.samples, weights)[1] if weights else None,
+        bounds=bounds,
+        discrete=discrete,
+        counts=counts,
     )
     return density_report(result, name, [found.source])

@@ -37,12 +37,12 @@ def markers(
     from ..files.tables.labels import resolve
     from ..reports.samples import markers_report
     from ..screening.markers.method import markers
-    from .table_inputs import read_table, test_arguments
+    from .table_inputs import read_study, test_arguments, with_categories
 
     table, test = table or TableOptions(), test or TestOptions()
-    found = read_table(file, table, spelling, (test.strata, test.replicates, within), bool(test.scheduler))
+    found = read_study(file, table, test, spelling, within)
     samples, arguments = found.samples, test_arguments(found, table, test)
     levels = samples.annotations[resolve(samples, within)] if within else None
     with scheduler_at(test.scheduler):
-        result = markers(samples, samples.labels, reference, within=levels, **arguments)
+        result = markers(with_categories(found), samples.labels, reference, within=levels, **arguments)
     return markers_report(result, file.name, found.sources, found.steps)

@@ -97,9 +97,11 @@ class StackOptions:
 @dataclass
 class TableOptions:
     label: str | None = None
-    """The column, row or annotation that holds the groups."""
+    """The column, row or annotation that holds the groups or the outcome."""
     labels: Path | None = None
     """A second file that holds them, matched by sample name; or a CLS file."""
+    ignore: Annotated[list[str] | None, Parameter(negative="")] = None
+    """Columns that are not features, with commas between them."""
     features: Literal["rows", "columns"] | None = None
     """Where the features are, if the labels do not show it."""
     layer: str | None = None
@@ -115,8 +117,10 @@ class TableOptions:
 class TestOptions:
     degree: int = 4
     """How many scores: 4 by default, and 1 is Wilcoxon's test."""
-    strata: str | None = None
-    """The column of batches or donors to compare within."""
+    strata: Annotated[list[str] | None, Parameter(negative="")] = None
+    """The columns of batches or donors to compare within, with commas between them."""
+    covariates: Annotated[list[str] | None, Parameter(negative="")] = None
+    """The columns of numbers or categories to adjust for, with commas between them."""
     replicates: str | None = None
     """The column of samples or donors, each of which counts once."""
     normalize: Annotated[bool | None, Parameter(negative="--no-normalize")] = None

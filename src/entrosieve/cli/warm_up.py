@@ -35,6 +35,8 @@ def _curves() -> None:
 def _tables() -> None:
     counts, groups = np.random.default_rng(0).poisson(1.0, (60, 5)), np.arange(60) % 3
     screen(counts, groups)
+    screen(counts, np.linspace(0, 1, 60))
+    screen(counts, groups, covariates=np.arange(60))
     markers(counts, groups, reference=0, strata=np.arange(60) // 3)
     markers(counts * (1 + groups[:, None]), groups, normalize=True)
     for index, value in product((np.int32, np.int64), (np.float32, np.float64)):

@@ -1,4 +1,4 @@
-"""Pandas objects carry names for their rows. Where two have them, the names pair the rows, not their places."""
+"""The names of rows: the columns that hold them, and how they pair the rows of two pandas objects."""
 
 import re
 from typing import Any
@@ -7,9 +7,17 @@ import numpy as np
 
 ID_SUFFIX = re.compile(r"(?i:(.*[_ .])?id)|.*[a-z]I[Dd]")
 IDENTIFIER = re.compile(
-    r"((sample|patient|subject|cell|gene|probe|feature)\W?_?)?(id|name|no\.?|number)|sample|gene|entrez.*|index|unnamed: 0",
+    r"((sample|patient|subject|cell|gene|probe|feature)\W?_?)?(id|name|no\.?|number)|sample|gene|entrez.*|index|row_?names?|unnamed: 0",
     re.IGNORECASE,
 )
+INDIVIDUAL = re.compile(
+    r"(patient|subject|participant|donor|animal|mouse|person|individual)\W?_?(id|no\.?|number)?",
+    re.IGNORECASE,
+)
+
+
+def names_individuals(name: Any) -> bool:
+    return isinstance(name, str) and bool(ID_SUFFIX.fullmatch(name) or INDIVIDUAL.fullmatch(name))
 
 
 def index_of_rows(values: Any) -> Any:

@@ -7,21 +7,27 @@ from scipy import special
 from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted
 
 from ..compute.arrays import Array
 from ..compute.progress import waiting
-from ..scores.learnt import Knots, learn, scores_of
-from ..scores.orthonormal import checked_basis
+from ..scores.orthonormal import MAX_DEGREE, checked_basis
 from ..scores.words import words_for
+from ..screening.designs.covariates import indicators
 from ..screening.screen.method import screen
+from .coding import as_frame
+from .folds import folds_for
+from .individuals import numbered, repeated_identifier
 from .logistic import fit_logistic
+from .terms import Terms
 from .validation import TableEstimator
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_SCORES = 4 * 10**7  # above which features are screened first
+MANY_ROWS = 1000  # from which a tall table gets twice as many scores
+NEGLIGIBLE = 1e-4  # importance
 
 
 class ComparisonClassifier(ClassifierMixin, TableEstimator):
@@ -29,12 +35,13 @@ class ComparisonClassifier(ClassifierMixin, TableEstimator):
 
     The model is conditional maximum entropy: logistic regression on the orthonormal scores of each feature's
     mid-ranks, each penalised less the more important it is. It sees differences of spread and shape as well
-    as of location.
+    as of location, categories, gaps, and the products of two features' scores that cross-validation supports.
+    Identifiers stay out.
 
     Parameters
     ----------
     degree, basis
-        As in ``screen``.
+        As in ``screen``. From 1,000 rows of up to 100 features, a degree above 1 is doubled.
     class_weight
         A dictionary or "balanced". Each class's probability is multiplied by its weight.
 
@@ -42,12 +49,12 @@ class ComparisonClassifier(ClassifierMixin, TableEstimator):
     ----------
     features_
         The columns that the model uses.
-    coef_
-        (classes, used features, degree): each score's weight in each class's logit.
+    score_weights_
+        (classes, used features, scores): each score's weight in each class's logit.
     mean_scores_
-        (classes, used features, degree): each class's mean of each score in the training data.
+        (classes, used features, scores): each class's mean of each score in the training data.
     feature_importances_
-        For every column, its share of the logits' spread.
+        For every column, its share of the logits' spread. A pair's is split between its two.
     """
 
     def __init__(self, degree: int = 4, basis: str = "legendre", class_weight: Any = None) -> None:
@@ -56,52 +63,119 @@ class ComparisonClassifier(ClassifierMixin, TableEstimator):
         self.class_weight = class_weight
 
     @waiting("Fitting the classifier")
-    def fit(self, X: Any, y: Any) -> Self:
-        degree, basis = checked_basis(self.degree, self.basis)
-        X, y = self._validated(X, y)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn from labelled rows.
+
+        A whole ``sample_weight`` is the same as so many copies of the row. Rows that share one of ``groups``,
+        such as a patient, stay in one fold of the inner cross-validation; by default, those that share an identifier.
+        """
+        (degree, basis), frame, weights = checked_basis(self.degree, self.basis), as_frame(X), None
+        if sample_weight is not None:
+            rows = X if hasattr(X, "shape") else np.asarray(X, object)
+            weights = _check_sample_weight(sample_weight, rows, dtype=np.float64, ensure_non_negative=True)
+        X, y = self._validated(X, y, weights)
         check_classification_targets(y)
+        if groups is None and frame is not None:
+            groups = repeated_identifier(frame.iloc[:, self.coding_.identifiers], y)
+        groups = None if groups is None else numbered(groups, y.size)
+        if weights is not None and not weights.all():
+            kept = np.flatnonzero(weights)
+            X, y, weights, groups = X[kept], y[kept], weights[kept], None if groups is None else groups[kept]
         self.classes_, labels = np.unique(y, return_inverse=True)
         if self.classes_.size < 2:
             raise ValueError(f"y has only one class, {self.classes_[0]}: a classifier needs at least two")
-        weights = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
-        columns, testable = np.arange(X.shape[1]), np.ones(labels.size, bool)
-        if X.shape[1] > (room := max(MOST_SCORES // (labels.size * degree), 100)):
-            # The rows that choose the features take no part in calibration, which they would flatter.
-            testable = np.random.default_rng(0).random(labels.size) < min(0.3, 2000 / labels.size)
-            chosen = screen(
-                X,
-                np.ma.array(labels.astype(str), mask=testable),
-                degree,
-                basis=self.basis,
-                normalize=False,
-                n_jobs=1,
-            )
-            columns = np.sort(chosen.ranking[:room])
-            X = X[:, columns]
-        knots = learn(X, degree, basis)
-        scores = scores_of(knots, X)
-        model = fit_logistic(scores, labels, self.classes_.size, degree, testable)
+        columns, testable = self._worth_scoring(X, labels, degree, groups)
+        X, counts = (
+            X if columns.size == X.shape[1] else X[:, columns],
+            np.ones(y.size) if weights is None else weights,
+        )
+        if (
+            degree > 1
+            and MANY_ROWS <= y.size <= MOST_SCORES / (2 * degree * columns.size)
+            and columns.size <= 100
+        ):
+            degree = min(2 * degree, MAX_DEGREE)
+        terms = Terms.learnt(
+            X,
+            degree,
+            basis,
+            np.flatnonzero(np.isin(columns, list(self.coding_.categories))).tolist(),
+            True,
+            weights,
+        )
+        matrix = terms.of(X)
+        levels = np.diff(terms.knots.starts) + np.isin(
+            np.arange(columns.size), terms.columns[np.isnan(terms.codes)]
+        )
+        folds = folds_for(matrix, levels, labels, counts, groups)
+        model = fit_logistic(matrix, terms.features, terms.orders, labels, folds, testable)
 
-        used, place = np.unique(model.terms // degree, return_inverse=True)
-        self.features_, self.knots_ = columns[used], _subset(knots, used)
-        self.coef_ = np.zeros((self.classes_.size, used.size, degree))
-        self.coef_[:, place, model.terms % degree] = model.coefficients.T
-        members = labels == np.arange(self.classes_.size)[:, None]
-        means = members @ scores / members.sum(axis=1, keepdims=True)
-        self.mean_scores_ = means.reshape(self.classes_.size, -1, degree)[:, used]
-        self.intercept_ = model.intercepts + np.log(np.maximum(weights, 1e-300))
-        self.feature_importances_ = np.zeros(self.n_features_in_)
-        spread = np.sqrt(np.square(self.coef_).sum(axis=(0, 2)))
-        self.feature_importances_[self.features_] = spread / (spread.sum() or 1)
+        used = np.unique(terms.features[np.r_[model.singles, model.pairs.ravel()]])
+        own = np.flatnonzero(np.isin(terms.features, used))
+        class_weights = compute_class_weight(
+            self.class_weight, classes=self.classes_, y=y, sample_weight=weights
+        )
+        self.features_, self.terms_ = columns[used], terms.only(used)
+        self.intercept_ = model.intercepts + np.log(np.maximum(class_weights, 1e-300))
+        self.model_ = model._replace(
+            singles=own.searchsorted(model.singles),
+            pairs=own.searchsorted(model.pairs),
+            intercepts=self.intercept_,
+        )
+        members = counts * (labels == np.arange(self.classes_.size)[:, None])
+        self._means = (members @ matrix / members.sum(axis=1, keepdims=True))[:, own]
         return self
 
-    def _scores(self, X: Any) -> Array:
+    def _worth_scoring(self, X: Any, labels: Array, degree: int, groups: Array | None) -> tuple[Array, Array]:
+        """Return the columns that there is room for, and the rows that had no part in choosing them."""
+        if X.shape[1] <= (room := max(MOST_SCORES // (labels.size * degree), 100)):
+            return np.arange(X.shape[1]), np.ones(labels.size, bool)
+        draws = np.random.default_rng(0).random(labels.size)
+        testable = (draws if groups is None else draws[groups]) < min(0.3, 2000 / labels.size)
+        known = np.ma.array(labels.astype(str), mask=testable)
+        ranking = screen(X, known, degree, basis=self.basis, normalize=False, n_jobs=1).ranking
+        return np.union1d(ranking[:room], list(self.coding_.categories)).astype(int), testable
+
+    def _by_score(self, values: Array) -> Array:
+        shape = self.features_.size, self.terms_.degree
+        return values[:, : np.prod(shape)].reshape(-1, *shape)
+
+    @property
+    def _weights(self) -> Array:
+        weights = np.zeros(self._means.shape)
+        weights[:, self.model_.singles] = self.model_.weights.T
+        return weights
+
+    @property
+    def score_weights_(self) -> Array:
+        return self._by_score(self._weights)
+
+    @property
+    def mean_scores_(self) -> Array:
+        return self._by_score(self._means)
+
+    def _parts(self) -> tuple[Array, Array]:
+        """Return the used features, each paired with itself and then the pairs, and (parts, classes) of squared weight."""
+        owners = self.terms_.features
+        every = np.r_[np.c_[owners, owners], owners[self.model_.pairs]]
+        parts, place = np.unique(every, axis=0, return_inverse=True)
+        squares = np.zeros((len(parts), self.classes_.size))
+        np.add.at(squares, place, np.square(np.r_[self._weights.T, self.model_.pair_weights]))
+        return parts, squares
+
+    @property
+    def feature_importances_(self) -> Array:
         check_is_fitted(self)
-        return scores_of(self.knots_, self._validated(X, reset=False)[:, self.features_])
+        parts, squares = self._parts()
+        return np.bincount(self.features_[parts].ravel(), _shares(squares).repeat(2) / 2, self.n_features_in_)
+
+    def _terms(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self.terms_.of(self._validated(X, reset=False)[:, self.features_])
 
     def predict_log_proba(self, X: Any) -> Array:
-        logits = self._scores(X) @ self.coef_.reshape(self.classes_.size, -1).T + self.intercept_
-        return special.log_softmax(logits, axis=1)
+        terms = self._terms(X)
+        return special.log_softmax(self.model_.logits(terms), axis=1)
 
     def predict_proba(self, X: Any) -> Array:
         return np.exp(self.predict_log_proba(X))
@@ -111,38 +185,52 @@ class ComparisonClassifier(ClassifierMixin, TableEstimator):
         return self.classes_[best]
 
     def contributions(self, X: Any) -> Array:
-        """Return (samples, classes, used features): what each of ``features_`` adds to each logit."""
-        scores = self._scores(X)
-        return np.einsum("ifk,cfk->icf", scores.reshape(len(scores), *self.coef_.shape[1:]), self.coef_)
+        """Return (samples, classes, used features): what each of ``features_`` adds to each logit, with half of each pair's."""
+        terms, model, owners = self._terms(X), self.model_, self.terms_.features
+        halves = model.products(terms) / 2
+        values, weights = (
+            np.hstack([terms, halves, halves]),
+            np.hstack([self._weights, *[model.pair_weights.T] * 2]),
+        )
+        members = indicators(np.r_[owners, owners[model.pairs.T.ravel()]])
+        return np.stack([(values * row) @ members for row in weights], axis=1)
 
     def explain(self) -> "pd.DataFrame":
-        """Return the features that matter, most important first, with the class that each marks and how."""
+        """Return the features that matter, most important first, with the class that each marks and how.
+
+        A row with a ``partner`` is what the two features do together, beyond what each does alone.
+        """
         import pandas as pd
 
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", np.arange(self.n_features_in_))[self.features_]
-        marked = (
-            np.square(self.coef_).sum(axis=2).argmax(axis=0)
-            if self.classes_.size > 2
-            else np.ones(names.size, int)
-        )
+        parts, squares = self._parts()
+        (first, second), terms = parts.T, self.terms_
+        marked = squares.argmax(axis=1) if self.classes_.size > 2 else np.ones(len(parts), int)
+        # A weight can oppose the class's own difference, to offset a correlated feature.
+        means = self.mean_scores_[marked, first]
+        words, indicated = words_for(means), self._means[:, self._means.shape[1] - terms.columns.size :]
+        for row in np.flatnonzero(np.isin(first, terms.columns) & (first == second)):
+            own, column = np.flatnonzero(terms.columns == first[row]), self.features_[first[row]]
+            excess = indicated[marked[row], own]
+            if np.square(excess).sum() > np.square(means[row]).sum():
+                words[row] = (
+                    f"{'more' if excess.max() > 0 else 'fewer'} {self.coding_.level(column, terms.codes[own[excess.argmax()]])}"
+                )
         table = pd.DataFrame(
             {
-                "feature": names,
-                "importance": self.feature_importances_[self.features_],
+                "feature": names[first],
+                "importance": _shares(squares),
                 "class": self.classes_[marked],
-                # A weight can oppose the class's own difference, to offset a correlated feature.
-                "difference": words_for(self.mean_scores_[marked, np.arange(names.size)]),
+                "difference": np.where(first == second, words, "interaction"),
+                "partner": np.where(first == second, None, names[second].astype(object)),
             }
         )
-        return table[table.importance > 0].sort_values("importance", ascending=False, ignore_index=True)
+        return table[table.importance > NEGLIGIBLE].sort_values(
+            "importance", ascending=False, ignore_index=True
+        )
 
 
-def _subset(knots: Knots, features: Array) -> Knots:
-    sizes = np.diff(knots.starts)
-    kept = np.repeat(np.isin(np.arange(sizes.size), features), sizes)
-    return Knots(
-        np.r_[0, sizes[features].cumsum()],
-        knots.values[kept],
-        knots.scores.take(np.flatnonzero(kept), axis=1),
-    )
+def _shares(squares: Array) -> Array:
+    spread = np.sqrt(squares.sum(axis=1))
+    return spread / (spread.sum() or 1)

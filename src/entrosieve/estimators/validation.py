@@ -1,4 +1,4 @@
-"""What the estimators accept: dense or sparse input, with NaN."""
+"""What the estimators accept: dense or sparse input, with NaN, and frames with words."""
 
 from typing import Any
 
@@ -8,14 +8,17 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from ..compute.arrays import unmasked
-from ..compute.sparse import checked_sparse
+from ..compute.arrays import Array, unmasked
+from ..compute.sparse import checked_sparse, is_sparse
 from ..compute.stores import in_memory
 from ..screening.matrices.containers import is_anndata
+from .coding import Coding, as_frame
 
 
 class TableEstimator(BaseEstimator):
-    def _validated(self, X: Any, y: Any = "no_validation", **options: Any) -> Any:
+    def _validated(
+        self, X: Any, y: Any = "no_validation", weights: Array | None = None, **options: Any
+    ) -> Any:
         if is_anndata(X):
             raise TypeError("estimators take a matrix or a data frame: pass adata.X, or one of its layers")
         if np.ma.is_masked(y) or (
@@ -25,6 +28,16 @@ class TableEstimator(BaseEstimator):
         ):
             raise ValueError("y has missing labels: leave those samples out")
         X = in_memory(X)
+        frame = None if np.ma.isMaskedArray(X) else as_frame(X)
+        if options.get("reset", True):
+            self.coding_ = Coding.of(frame, weights)
+        elif frame is None and any(self.coding_) and np.ndim(X) == 2:
+            frame = pd.DataFrame(X.toarray() if is_sparse(X) else X)
+        if frame is not None and (
+            any(self.coding_) or any(kind.kind not in "iufbc" for kind in frame.dtypes)
+        ):
+            validate_data(self, frame, skip_check_array=True, reset=options.get("reset", True))
+            X = self.coding_.numbers(frame)
         X = unmasked(X) if np.ma.isMaskedArray(X) else checked_sparse(X)
         formats, kinds = ["csc", "csr"], [np.float64, np.float32]
         return validate_data(

@@ -98,6 +98,7 @@ class Samples(Result):
     """A table: ``X`` is (samples, features), and ``annotations`` a data frame with a row a sample.
 
     From AnnData, ``layer`` and ``use_raw`` say which matrix it is, and ``log_base`` is what scanpy recorded.
+    ``words`` names the annotations that stood among the table's own columns, and were not asked for.
     """
 
     format: str
@@ -109,6 +110,7 @@ class Samples(Result):
     layer: str | None = None
     use_raw: bool = False
     log_base: float | None = None
+    words: tuple[str, ...] = ()
 
     @property
     def names(self) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..compute.arrays import Array
-from .style import BLUE, GREY, canvas, plain
+from .style import BLUE, GREY, RED, canvas, plain
 
 
 def panels(ax: Axes | None, count: int) -> tuple[Axes, list[Axes]]:
@@ -42,4 +42,15 @@ def draw_density(
     ax.set(xlabel="value", ylabel="probability" if discrete else "density")
     ax.set_ylim(0, 1.08 * max(heights.max(), np.quantile(density, 0.99)))
     ax.legend(frameon=False)
+    return ax
+
+
+def draw_atoms(ax: Axes | None, atoms: Array, masses: Array, alone: bool) -> Axes:
+    """Draw exact values' shares: beside a density, they have an axis of their own."""
+    ax = canvas(ax)
+    own = ax if alone else ax.twinx()
+    own.vlines(atoms, 0, masses, color=RED)
+    own.plot(atoms, masses, "o", color=RED)
+    own.set(xlabel="value", ylim=(0, 1.25 * masses.max()))
+    own.set_ylabel("share at an exact value", color=RED)
     return ax

@@ -17,22 +17,30 @@ if TYPE_CHECKING:
 
 TEST = (
     "Each feature's mid-ranks were turned into {degree} orthonormal scores, and its importance is the sum of their squared "
-    "correlations with the group (Mukhopadhyay, Parzen and Lahiri 2012). {tests} Q-values are Benjamini and Hochberg's. {steps}"
+    "correlations with the {target} (Mukhopadhyay, Parzen and Lahiri 2012). {tests} Q-values are Benjamini and Hochberg's. {steps}"
 )
 TESTS = {
     "moderated": "The moderated test shares variances among the features (Smyth 2004), on a scale chosen from the data and with "
     "outliers drawn in. It was joined to tests of spread and of ranks by a Cauchy combination (Liu and Xie 2020).",
     "adaptive ranks": "The adaptive rank test takes the smallest weighted p-value of the nested sums, calibrated to the permutation null.",
+    "rank comoments": "Blocks of those correlations were tested with tails from their permutation cumulants, and joined by a Cauchy combination (Liu and Xie 2020).",
+    "adjusted ranks": "Scores and groups were regressed on a basis of the covariates. Nested sums of the partial correlations were tested "
+    "with tails from their permutation cumulants, and joined by a Cauchy combination (Liu and Xie 2020).",
     "rank sums": "Rank sums were tested against their permutation null, as Wilcoxon's and Kruskal and Wallis' are.",
     "signed ranks": "Pairs were tested by Wilcoxon's signed ranks.",
 }
+SMALLEST = "The p-value is from the smallest weighted p-value of the nested sums of squared scores."
+FITTED = "The reference was fitted by maximum likelihood, and the p-value is from a parametric bootstrap of the quantile plot's scores."
 SAMPLES = ("samples",)
 
 
 def _methods(result: "Screening | Markers", steps: list[str]) -> str:
     tests = " ".join(text for name, text in TESTS.items() if name in result.test)
     return TEST.format(
-        degree=result.components.shape[-1], tests=tests, steps=" ".join([*steps, *result.notes])
+        target="outcome's own scores" if hasattr(result, "outcome") else "group",
+        degree=result.components.shape[-1],
+        tests=tests,
+        steps=" ".join([*steps, *result.notes]),
     ).rstrip()
 
 
@@ -42,15 +50,12 @@ def screening_report(result: "Screening", title: str, sources: list[str], steps:
 
     sure, best = result.qvalue <= 0.05, result.ranking[0]
     kinds = ", ".join(f"{count:,} {word}" for word, count in Counter(result.difference[sure]).most_common())
-    findings = [
-        f"{sure.sum():,} of {sure.size:,} features differ between the groups at a false discovery rate of 5%."
-    ]
+    is_ordered = hasattr(result, "outcome")
+    verb = "change with the outcome" if is_ordered else "differ between the groups"
+    findings = [f"{sure.sum():,} of {sure.size:,} features {verb} at a false discovery rate of 5%."]
     if sure.any():
-        findings.append(
-            f"In {result.groups[1]}: {kinds}."
-            if result.groups.size == 2
-            else f"In the group that stands out: {kinds}."
-        )
+        where = f"In {result.groups[1]}" if result.groups.size == 2 else "In the group that stands out"
+        findings.append(f"{'As it rises' if is_ordered else where}: {kinds}.")
         findings.append(
             f"The strongest is {result.features[best]}, and the ranking's largest gap is after {result.gap}."
         )
@@ -63,7 +68,8 @@ def screening_report(result: "Screening", title: str, sources: list[str], steps:
         lambda: {
             "features": table().to_dict("records"),
             "gap": result.gap,
-            "groups": result.groups,
+            "outcome": "ordered" if is_ordered else "groups",
+            "groups": [] if is_ordered else result.groups,
             "sizes": result.sizes,
             "unlabelled": result.unlabelled,
             "test": result.test,
@@ -81,7 +87,9 @@ def screening_report(result: "Screening", title: str, sources: list[str], steps:
             ),
             Plot(
                 "comparisons",
-                "How the top features differ: above 1, the group is over-represented at that quantile.",
+                "The top features against the outcome, with their running mean and quartiles."
+                if is_ordered
+                else "How the top features differ: above 1, the group is over-represented at that quantile.",
                 result.plot_comparisons,
                 (7.0, 5.2),
             ),
@@ -140,6 +148,13 @@ def markers_report(result: "Markers", title: str, sources: list[str], steps: lis
     )
 
 
+def _named_pairs(features: pd.DataFrame) -> pd.DataFrame:
+    names = [
+        a if pd.isna(b) else f"{a} x {b}" for a, b in zip(features.feature, features.partner, strict=True)
+    ]
+    return features.assign(feature=names).drop(columns="partner")
+
+
 def classification_report(
     found: "Assessment", predictions: pd.DataFrame | None, title: str, sources: list[str], steps: list[str]
 ) -> Report:
@@ -149,6 +164,7 @@ def classification_report(
     findings = [
         f"The cross-validated error is {found.error:.1%}, against {found.chance:.1%} for always naming the largest group.",
         f"The log loss is {found.log_loss:.3f}.",
+        *found.notes,
     ]
     tables = [
         Table("features", lambda: features, "Features behind the decisions"),
@@ -156,7 +172,7 @@ def classification_report(
     ]
     text = [
         *findings,
-        features.head(10).to_string(index=False, float_format="{:.3f}".format)
+        _named_pairs(features).head(10).to_string(index=False, float_format="{:.3f}".format)
         if len(features)
         else "No feature helps.",
     ]
@@ -178,7 +194,7 @@ def classification_report(
         "\n".join(text),
         lambda: data | {"features": features.to_dict("records")},
         "The classifier is penalised logistic regression on orthonormal scores of each feature's mid-ranks (Mukhopadhyay, Parzen "
-        f"and Lahiri 2012). It was assessed by stratified {found.folds}-fold cross-validation, with ranks, selection and calibration "
+        f"and Lahiri 2012), on categories and gaps, and on products of two features' scores. It was assessed by stratified {found.folds}-fold cross-validation, with ranks, selection and calibration "
         f"inside each fold. {' '.join(steps)}".rstrip(),
         SAMPLES,
         tables=tables,
@@ -192,7 +208,7 @@ def classification_report(
             Plot(
                 "features",
                 "The features that weigh most.",
-                lambda ax: draw_importances(ax, features.head(20)),
+                lambda ax: draw_importances(ax, _named_pairs(features).head(20)),
                 (6.4, 4.6),
             ),
         ],
@@ -201,7 +217,9 @@ def classification_report(
 
 def comparison_report(result: "Comparison", names: tuple[str, str], sources: list[str]) -> Report:
     sentence = result.describe(*names)
-    fields = "degree multipliers log_partition kullback_leibler pvalue log10_pvalue difference sizes"
+    fields = (
+        "degree multipliers log_partition kullback_leibler pvalue log10_pvalue difference sizes parameters"
+    )
     return Report(
         f"{names[0]} against {names[1]}",
         [sentence],
@@ -209,7 +227,7 @@ def comparison_report(result: "Comparison", names: tuple[str, str], sources: lis
         "\n".join([sentence, *str(result).split("\n")[1:]]),
         lambda: {name: getattr(result, name) for name in fields.split()} | {"sentence": sentence},
         f"The comparison density is a maximum-entropy model of degree {result.degree} on Legendre scores of the ranks (Mukhopadhyay, "
-        "Parzen and Lahiri 2012). The p-value is from the smallest weighted p-value of the nested sums of squared scores.",
+        f"Parzen and Lahiri 2012). {FITTED if result.parameters else SMALLEST}",
         SAMPLES,
         tables=[
             Table(
@@ -249,6 +267,7 @@ def density_report(result: "Density", name: str, sources: list[str]) -> Report:
         [
             f"{name} has {'one mode' if modes.size == 1 else f'{modes.size} modes'}, at {', '.join(f'{mode:.4g}' for mode in modes)}.",
             f"Half of it lies between {quantiles[2]:.4g} and {quantiles[4]:.4g}, and the median is {quantiles[3]:.4g}.",
+            *([f"{result.describe_atoms()}."] if hasattr(result, "describe_atoms") else []),
         ],
         sources,
         str(result),

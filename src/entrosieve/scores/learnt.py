@@ -7,7 +7,7 @@ import numpy as np
 from ..compute.arrays import Array, constant
 from ..compute.blocks import slices
 from ..compute.jit import entry, paced
-from ..compute.lanes import at_least, at_most, each, summed, where
+from ..compute.lanes import add_at, at_least, at_most, each, summed, where
 from ..compute.progress import waiting
 from ..compute.sources import interpreted_as, leaf
 from .orthonormal import fill_scores
@@ -31,7 +31,9 @@ def _rows(X: Any, part: slice) -> Array:
 
 
 @entry
-def _learn(ordered: Array, basis: int, start: int, sizes: Array, values: Array, scores: Array) -> int:
+def _learn(
+    ordered: Array, weights: Array, basis: int, start: int, sizes: Array, values: Array, scores: Array
+) -> int:
     counts, levels = np.empty(ordered.shape[1]), np.empty(ordered.shape[1], np.uint32)
     for j in paced(len(ordered)):
         known = 0
@@ -40,14 +42,18 @@ def _learn(ordered: Array, basis: int, start: int, sizes: Array, values: Array, 
         size = count_runs(ordered[j, :known], 0, counts, levels)
         for i in each(known):
             values[start + np.int64(levels[i])] = ordered[j, i]
+        if len(weights):
+            counts[:size] = 0.0
+            for i in each(known):
+                add_at(counts, levels[i], weights[j, i])
         fill_scores(counts[:size], basis, len(scores), scores, start)
         sizes[j], start = size, start + size
     return start
 
 
 @waiting("Learning the scores")
-def learn(X: Any, degree: int, basis: int) -> Knots:
-    """Return the orthonormal scores of each column's distinct values."""
+def learn(X: Any, degree: int, basis: int, weights: Array | None = None) -> Knots:
+    """Return the orthonormal scores of each column's distinct values. The rows' ``weights`` are positive."""
     X = X.tocsc() if hasattr(X, "tocsc") else X
     room = (
         X.nnz + X.shape[1] if hasattr(X, "nnz") else X.size
@@ -58,8 +64,9 @@ def learn(X: Any, degree: int, basis: int) -> Knots:
     used = 0
     for part in slices(X.shape[1], BLOCK // X.shape[0]):
         rows = _rows(X, part)
+        ordered = np.empty((0, 0)) if weights is None else (weights / weights.min())[rows.argsort()]
         rows.sort()
-        used = _learn(rows, basis, used, sizes[1:][part], values, scores)
+        used = _learn(rows, ordered, basis, used, sizes[1:][part], values, scores)
     return Knots(sizes.cumsum(), values[:used], scores if used > 0.9 * room else scores[:, :used].copy())
 
 

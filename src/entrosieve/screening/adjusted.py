@@ -58,9 +58,8 @@ class Job:
         everyone = np.arange(self.groups.cells.size, dtype=np.int32)
         columns = normalised(self.encoding, everyone, stored) if self.encoding.divided else stored
         if self.designs[0].ordered and not np.isnan(columns.values).any():  # only its gaps are wanted
-            tallies = Tallies(
-                *[np.zeros((columns.starts.size - 1, 1))] * 3, np.zeros(columns.starts.size - 1)
-            )
+            nothing = np.zeros((columns.starts.size - 1, 1))
+            tallies = Tallies(nothing, nothing, nothing, nothing[:, 0])
         else:
             tallies = tally(relabelled(columns, columns.values, self.groups.cells), self.groups.names.size)
         blocks = (
@@ -112,8 +111,7 @@ def _with_shared_terms(study: Study, covariates: Array) -> Study:
         study.matrix.shape[1],
     )
     values = study.values_of(np.arange(0, count, -(-count // SHOWING)))[0]
-    values = [row for row in values if not np.isnan(row).any() and row.min() < row.max()]
-    scores = np.array([normal_scores(row) for row in values])
+    scores = np.array([normal_scores(row) for row in values if row.min() < row.max()])  # none with a gap
     contrasts = (
         1.0 * (group == np.unique(group)[1:, None]) if outcome is None else normal_scores(outcome[kept])[None]
     )

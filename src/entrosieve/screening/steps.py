@@ -8,7 +8,7 @@ from ..compute.arrays import Array
 from ..scores.orthonormal import checked_basis
 from ..scores.settings import Scores
 from .analysis import Analysis, by_groups, shares_expressing
-from .designs.groups import Question
+from .designs.groups import NothingToCompare, Question
 from .designs.replicates import pseudobulk
 from .study import Study
 
@@ -42,7 +42,12 @@ def _with_categories(found: Analysis, question: Question, scores: Scores) -> Ana
     from .designs.questions import designs_for
 
     study, levels = found.study, np.full(found.words.shape, None, object)
-    designs = designs_for(study, question, scores)
+    try:
+        designs = designs_for(study, question, scores)
+    except NothingToCompare:
+        return found._replace(
+            notes=(*found.notes, "There are too few samples to test the categories."), levels=levels
+        )
     names = "components", "auc", "log2_fold_change", "log_pvalues", "counted", "standout", "contrasts"
     copies: dict[str, Any] = {name: np.array(getattr(found, name)) for name in names}
     found = found._replace(levels=levels, **copies)
@@ -60,7 +65,7 @@ def _with_categories(found: Analysis, question: Question, scores: Scores) -> Ana
             )
             excess = (contrasts[:, :1] if design.ordered else contrasts) @ left.mT
             group, level = np.divmod(excess.reshape(len(excess), -1).argmax(axis=1), words.size)
-            levels[column, rows], row = words[level], rows.stop
+            levels[column, rows], row = words[level] if words.size > 1 else None, rows.stop
             if question.together:
                 found.standout[column] = group
         found.auc[column] = found.log2_fold_change[column] = np.nan

@@ -14,6 +14,7 @@ from ...scores.orthonormal import MAX_DEGREE, legendre
 from ...scores.ranks import level_scores
 from ...scores.words import words_for
 from ..neyman import quadrature, tilts
+from .references import Fitter, family_of, is_discrete
 from .result import Comparison
 from .summed import Summed, has_only_masses
 
@@ -65,7 +66,7 @@ def _with_distribution(x: Array, reference: Any) -> Pool:
         raise ValueError("the reference's parameters are not valid: its cdf is NaN")
     table: Any = Summed(reference, x[np.isfinite(x)]) if has_only_masses(reference) else reference
     u, quantile = np.asarray(table.cdf(x), float), getattr(table, "ppf", None) or table.icdf
-    discrete = table is not reference or (hasattr(reference, "pmf") and reference.pmf(quantile(0.5)) > 0)
+    discrete = table is not reference or is_discrete(reference)
     outside = (x < low) | (x > high)
     if discrete:
         outside |= ~(reference.logpmf(x) > -np.inf)
@@ -74,6 +75,9 @@ def _with_distribution(x: Array, reference: Any) -> Pool:
             f"{outside.sum()} values of x, such as {x[outside][0]:g}, are outside the reference's support, so x cannot "
             "come from it: check the reference's parameters and the units"
         )
+    for atom in getattr(reference, "atoms", ()):  # its values share its step evenly
+        tied = x == atom
+        u[tied] -= reference.pmf(atom) * (np.arange(tied.sum()) + 0.5) / max(tied.sum(), 1)
     edges, middle = np.linspace(0, 1, CELLS + 1), u
     if discrete:
         middle = u - reference.pmf(x) / 2
@@ -103,7 +107,8 @@ def compare(x: ArrayLike, reference: Any, degree: int | None = None, shrink: boo
         The sample.
     reference
         The other group, in which case x is set against the two pooled, as in the paper; or a SciPy
-        distribution, continuous or discrete, whose parameters were not fitted to x.
+        distribution, continuous or discrete, whose parameters were not fitted to x; or a family without
+        parameters, such as ``scipy.stats.norm`` or "gamma", which is fitted, and the p-value allows for that.
     degree
         How many scores. By default 0 to 8, by Schwarz's penalised likelihood.
     shrink
@@ -117,6 +122,10 @@ def compare(x: ArrayLike, reference: Any, degree: int | None = None, shrink: boo
     (2, 'wider')
     """
     sample, most = sample_of(x, "x", 2), DEGREES if degree is None else whole(degree, "degree", 0, MAX_DEGREE)
+    fitter = fit = None
+    if (family := family_of(reference)) is not None:
+        fitter = Fitter.of(family, sample)
+        reference = family(*(fit := fitter(sample)))
     is_sample = not hasattr(reference, "cdf")
     pool = (
         _with_sample(sample, sample_of(reference, "reference", 2))
@@ -151,7 +160,11 @@ def compare(x: ArrayLike, reference: Any, degree: int | None = None, shrink: boo
     z = np.empty(degree or TESTED)
     log_pvalue = pooled_test(pool.counts, pool.levels.astype(np.uint32), combination(z.size, 1), z)
     difference = str(words_for(z))
-    if not is_sample and most:
+    if fitter and fit:
+        from .fitted import fitted_test
+
+        log_pvalue, difference = fitted_test(fitter, fit, sample), "shape"
+    elif not is_sample and most:
         # Values that the reference all but rules out show in the likelihood long before they do in ranks.
         by_likelihood = np.log(
             special.chdtrc(np.arange(1, most + 1), 2 * np.maximum(gains[1:], 0)).min() / LIKELIHOOD_WEIGHT
@@ -167,6 +180,7 @@ def compare(x: ArrayLike, reference: Any, degree: int | None = None, shrink: boo
         log_partition=np.array([fit.log_partition for fit in fits[1 : most + 1]]),
         log10_pvalue=log_pvalue / np.log(10),
         difference=difference,
+        parameters=fitter.spelt(fit) if fitter and fit else None,
         sizes=(sample.size, int(pool.counts.sum()) - sample.size if is_sample else None),
         band_terms=np.r_[-wide.log_partition, wide.multipliers],
         covariance=(np.linalg.pinv(wide.hessian) - np.diag(np.arange(len(wide.hessian)) == 0)) / size,

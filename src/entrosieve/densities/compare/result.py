@@ -1,5 +1,6 @@
 """The result of ``compare``."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import TYPE_CHECKING
@@ -36,6 +37,8 @@ class Comparison(Result):
         log Z at degrees 1, 2 and so on (Corollary 1), up to the degree given or the highest tried.
     difference
         "higher", "lower", "wider", "narrower", "shape" or "none".
+    parameters
+        Those of a family that was fitted, by SciPy's names.
     """
 
     degree: int
@@ -43,6 +46,7 @@ class Comparison(Result):
     log_partition: Array
     log10_pvalue: float
     difference: str
+    parameters: Mapping[str, float] | None
     sizes: tuple[int, int | None]
     band_terms: Array  # -log Z and theta of the fit that the band surrounds, which has at least four scores
     covariance: Array
@@ -88,7 +92,9 @@ class Comparison(Result):
         return f"{name} {PHRASES[self.difference]} {other} ({p})."
 
     def summary(self) -> str:
-        return f"{self.describe()}\nDegree {self.degree}, Kullback-Leibler number {self.kullback_leibler:.4g}"
+        fitted = ", ".join(f"{name} = {value:.4g}" for name, value in (self.parameters or {}).items())
+        size = f"Degree {self.degree}, Kullback-Leibler number {self.kullback_leibler:.4g}"
+        return "\n".join([self.describe(), size, *[f"Fitted: {fitted}"] * bool(fitted)])
 
     def to_frame(self) -> "pd.DataFrame":
         """Return the density and its 95% band at 200 quantiles."""

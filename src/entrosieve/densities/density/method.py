@@ -9,14 +9,16 @@ from ...compute.progress import waiting
 from ...scores.orthonormal import legendre
 from ...tuned import DENSITY_TEMPERATURE, PARAMETER_COST
 from ..neyman import LADDER, quadrature, weighed_tilts
+from .atoms import DensityWithAtoms
 from .bases import Base, candidates, log_sum, student
 from .counts import LARGEST, count_models
+from .heaps import are_copies, are_round_amounts, atoms, is_table, unrounded
 from .histogram import histogram
-from .points import Points, atoms, condensed, distinct, isolated, unrounded
+from .points import Points, condensed, distinct, isolated
 from .result import KNOTS, ContinuousDensity, Density, MassFunction, Part, knot_scores
 
 LEAST = 5
-SLIVER = 1e-4  # of the sample's spread
+SELDOM = 3  # the least of some counts, unless they are those of a table
 
 
 @waiting("Estimating the density")
@@ -26,24 +28,28 @@ def density(
     weights: ArrayLike | None = None,
     bounds: tuple[float | None, float | None] | None = None,
     discrete: bool | None = None,
+    counts: bool | None = None,
 ) -> Density:
     """Estimate a density by Neyman's model ``f(x) = g(x) d(G(x))``, with nothing to tune.
 
     G is a fitted base (normal or lognormal and their mixtures, Student, gamma or uniform) and d a
     maximum-entropy comparison density. Bases and degrees are averaged by penalised likelihood. Rounded
-    values are spread over their step, and an exact value that holds much of the sample keeps its mass. NaN is left out.
+    values are spread over their step, and an exact heap, such as zeros, keeps its mass as an atom. NaN is left out.
 
     Parameters
     ----------
     x
         The sample: at least five values.
     weights
-        One for each value. Only their proportions matter: the effective size is Kish's.
+        One for each value.
     bounds
         ``(low, high)``, either of which may be None. No mass lies outside.
     discrete
         Whether to fit a mass function. By default, yes for whole numbers that repeat and, but for a few
-        wild ones, lie between 0 and 5,000.
+        wild ones, lie between 0 and 5,000, unless they favour round amounts.
+    counts
+        Whether the weights say how often each value occurred. Otherwise only their proportions matter, and the
+        effective size is Kish's. By default, yes for whole numbers if the least is up to 3 or x is a histogram's bins.
 
     Examples
     --------
@@ -52,19 +58,24 @@ def density(
     1.0
     """
     values, mass, limits = _checked(x, weights, bounds)
+    if weights is not None and mass is not None and not (counts := _are_counts(values, mass, counts)):
+        mass = _effective(mass)
+    if (seen := round(mass.sum()) if counts and mass is not None else values.size) < LEAST:
+        raise ValueError(f"x has too few values for a density: {seen}, where at least {LEAST} are needed")
     size = values.size if mass is None else mass.sum()
-    levels, repeats = distinct(values, None)
+    levels, repeats = distinct(values, mass if counts else None)
     level_mass = repeats if mass is None else distinct(values, mass)[1]
     if levels.size == 1:
         raise ValueError(f"every value of x is {levels[0]:g}, and a constant has no density")
     cost = PARAMETER_COST * np.log(max(size, 50))
     if discrete is None:
         discrete = (
-            levels.size < 0.8 * values.size
+            levels.size < 0.8 * seen
             and levels[0] >= 0
             and levels[_core(levels, repeats)][-1] <= LARGEST
             and levels[-1] <= 100 * LARGEST
             and bool((levels == np.round(levels)).all())
+            and not (repeats is not None and are_round_amounts(levels, repeats))
         )
     if discrete:
         if levels[0] < 0 or levels[-1] > 100 * LARGEST or (levels != np.round(levels)).any():
@@ -77,21 +88,36 @@ def density(
             cost,
         )
 
-    count = values.size if weights is not None else round(size)
+    count = seen if weights is not None else round(size)
+    if repeats is not None and level_mass is not None and are_copies(levels, repeats):
+        level_mass, repeats = _effective(level_mass), None
+        cost = PARAMETER_COST * np.log(max(level_mass.sum(), 50))
     if repeats is None or level_mass is None or not (exact := atoms(levels, repeats)).any():
-        return ContinuousDensity(
-            count, *_continuous(levels, level_mass, repeats, limits, cost), atoms=np.empty(0)
-        )
-    # An atom has no density, so it gets a sliver that keeps its mass in place, inside the data's range.
-    points, rest = condensed(levels, level_mass, 0.0), ~exact
-    centre, scale, parts = float(levels[0]), float(np.ptp(levels)), list[Part]()
-    if rest.any():
-        _, _, centre, scale, smooth = _continuous(levels[rest], level_mass[rest], repeats[rest], limits, cost)
-        parts = [Part(part.base, part.comparison * level_mass[rest].sum() / size) for part in smooth]
-    for value, share in zip(levels[exact], level_mass[exact] / size, strict=True):
-        start = (value - centre) / scale - SLIVER * (value == levels[-1])
-        parts.append(Part(Base("uniform", np.empty(0), (start, start + SLIVER)), np.full(KNOTS, share)))
-    return ContinuousDensity(count, points, limits, centre, scale, tuple(parts), levels[exact])
+        return ContinuousDensity(count, *_continuous(levels, level_mass, repeats, limits, cost))
+    rest, smooth = ~exact, None
+    if rest.any():  # it ends at an atom that ends the sample
+        ends = levels[0] if exact[0] else limits[0], levels[-1] if exact[-1] else limits[1]
+        fields = _continuous(levels[rest], level_mass[rest], repeats[rest], ends, cost)
+        smooth = ContinuousDensity(round(repeats[rest].sum()), *fields)
+    return DensityWithAtoms(
+        count, condensed(levels, level_mass, 0.0), limits, levels[exact], level_mass[exact] / size, smooth
+    )
+
+
+def _are_counts(values: Array, weights: Array, said: bool | None) -> bool:
+    """Tell counts from a survey's whole weights, which are all large and belong to no table."""
+    are_whole = not (weights % 1).any() and weights.sum() < 1e15
+    if said and not are_whole:
+        raise ValueError("counts=True needs weights that are whole numbers")
+    if said is not None or not are_whole:
+        return bool(said)
+    return bool(is_table(values) or weights.min() <= SELDOM)
+
+
+def _effective(weights: Array) -> Array:
+    """Return weights that add up to Kish's effective size."""
+    weights = weights / weights.max()
+    return weights * (weights.sum() / (weights @ weights))
 
 
 def _core(levels: Array, repeats: Array | None) -> slice:
@@ -127,7 +153,7 @@ def _continuous(
 def _checked(
     x: ArrayLike, weights: ArrayLike | None, bounds: tuple[float | None, float | None] | None
 ) -> tuple[Array, Array | None, tuple[float, float]]:
-    """Return the sorted values, weights that sum to the effective size, and the bounds."""
+    """Return the sorted values, their weights, and the bounds."""
     values, mass = numbers(x, "x"), None
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
@@ -144,12 +170,9 @@ def _checked(
             raise ValueError(f"weights must be {values.size} numbers, none negative and not all zero")
         order = np.argsort(values)
         order = order[(mass[order] > 0) & ~np.isnan(values[order])]
-        values, mass = values[order], mass[order] / mass.max()
-        mass *= mass.sum() / max(mass @ mass, 1e-300)
-    if values.size < LEAST:
-        raise ValueError(
-            f"x has too few values for a density: {values.size}, where at least {LEAST} are needed"
-        )
+        values, mass = values[order], mass[order]
+    if not values.size:
+        raise ValueError(f"x has too few values for a density: 0, where at least {LEAST} are needed")
     if np.isinf(values[[0, -1]]).any():
         raise ValueError("x holds an infinity: remove it")
     if bounds is not None and np.array(bounds, object).shape != (2,):

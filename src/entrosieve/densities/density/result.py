@@ -1,8 +1,9 @@
 """The results of ``density``."""
 
-from dataclasses import dataclass, replace
-from functools import cache
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 KNOTS = 2049
-Seed = int | np.random.Generator | None
+Seed = Any  # what numpy.random.default_rng takes
 
 
 @cache
@@ -60,7 +61,7 @@ class Density(Result):
 
     def entropy(self) -> float:
         """Return Shannon's entropy in nats: the differential one, unless the distribution is discrete."""
-        raise NotImplementedError
+        return -self.expect(self.logpdf)
 
     def _quantiles(self, levels: Array) -> Array:
         raise NotImplementedError
@@ -76,9 +77,68 @@ class Density(Result):
             raise ValueError("q must lie between 0 and 1")
         return self._quantiles(levels.ravel()).reshape(levels.shape)[()]
 
-    def rvs(self, size: int | tuple[int, ...] | None = None, rng: Seed = 0) -> Array:
-        """Draw values. The seed is fixed unless you pass another, a generator, or None."""
-        return self.ppf(np.random.default_rng(rng).random(size))
+    def sf(self, x: ArrayLike) -> Array:
+        """Return the probability of a value above x."""
+        return 1 - self.cdf(x)
+
+    def logcdf(self, x: ArrayLike) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self.cdf(x))
+
+    def logsf(self, x: ArrayLike) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self.sf(x))
+
+    def isf(self, q: ArrayLike) -> Array:
+        """Return the quantiles, counted from the top."""
+        return self.ppf(1 - numbers(q, "q"))
+
+    def median(self) -> float:
+        return float(self.ppf(0.5))
+
+    def interval(self, confidence: ArrayLike = 0.95) -> tuple[Array, Array]:
+        """Return the central range that holds this share of the distribution."""
+        tail = (1 - numbers(confidence, "confidence")) / 2
+        return self.ppf(tail), self.isf(tail)
+
+    def _nodes(self) -> tuple[Array, Array]:
+        """Return points, and shares that integrate over the distribution."""
+        raise NotImplementedError
+
+    def expect(self, func: Callable[[Array], ArrayLike] | None = None) -> float:
+        """Return the mean of a function, which is given an array of values."""
+        x, shares = self._nodes()
+        return float(shares @ (x if func is None else np.asarray(func(x))))
+
+    def mean(self) -> float:
+        return self.expect()
+
+    def moment(self, order: int) -> float:
+        """Return a moment about zero."""
+        return self.expect(lambda x: x**order)
+
+    def stats(self, moments: str = "mv") -> float | tuple[float, ...]:
+        """Return any of the mean, variance, skewness and excess kurtosis, by their letters in "mvsk"."""
+        if not moments or set(moments) - set("mvsk"):
+            raise ValueError(f"moments must be letters of 'mvsk', not {moments!r}")
+        (x, shares), mean, spread = self._nodes(), self.mean(), self.std()
+        z = (x - mean) / spread
+        every = {"m": mean, "v": spread * spread, "s": float(shares @ z**3), "k": float(shares @ z**4) - 3}
+        found = tuple(value for letter, value in every.items() if letter in moments)
+        return found if found[1:] else found[0]
+
+    def var(self) -> float:
+        return self.std() * self.std()
+
+    def std(self) -> float:
+        x, shares = self._nodes()
+        return float(np.hypot.reduce(np.sqrt(shares) * (x - self.mean())))
+
+    def rvs(
+        self, size: int | tuple[int, ...] | None = None, rng: Seed = 0, *, random_state: Seed = None
+    ) -> Array:
+        """Draw values. The seed is fixed unless you pass another as either option, a generator, or ``rng=None``."""
+        return self.ppf(np.random.default_rng(rng if random_state is None else random_state).random(size))
 
     def support(self) -> tuple[float, float]:
         return self.bounds
@@ -117,6 +177,9 @@ class Density(Result):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the density over the sample's histogram."""
+        return self._draw(ax, 1.0)
+
+    def _draw(self, ax: "Axes | None", share: float) -> "Axes":
         from ...plots.densities import draw_density
 
         x, (values, weights, step) = self._grid(), self.points
@@ -131,9 +194,9 @@ class Density(Result):
         return draw_density(
             ax,
             x,
-            self.pdf(x),
+            share * self.pdf(x),
             edges,
-            np.diff(below) / weights.sum() / np.maximum(np.diff(edges), 1e-300),
+            share * np.diff(below) / weights.sum() / np.maximum(np.diff(edges), 1e-300),
             self.discrete,
         )
 
@@ -145,17 +208,8 @@ class ContinuousDensity(Density):
     centre: float
     scale: float
     parts: tuple[Part, ...]
-    atoms: Array  # exact values that hold a share of the mass, as very narrow parts
 
     discrete = False
-
-    def modes(self) -> Array:
-        if not self.atoms.size:
-            return super().modes()
-        smooth = self.parts[: -self.atoms.size]
-        return np.sort(
-            np.r_[self.atoms, replace(self, parts=smooth, atoms=np.empty(0)).modes() if smooth else []]
-        )
 
     def _standard(self, x: ArrayLike) -> Array:
         return (numbers(x, "x") - self.centre) / self.scale
@@ -177,7 +231,7 @@ class ContinuousDensity(Density):
     def _quantiles(self, levels: Array) -> Array:
         """Bracket each level in a table, and close in by Newton's method, or by halving where that leaves it."""
         steps = self.scale * np.geomspace(1e-14, 1e18, 150)
-        anchors = [self.points.x[0], self.points.x[-1], 0.0, *self.atoms, *filter(np.isfinite, self.bounds)]
+        anchors = [self.points.x[0], self.points.x[-1], 0.0, *filter(np.isfinite, self.bounds)]
         with np.errstate(over="ignore"):
             table = np.r_[
                 self.points.x,
@@ -209,10 +263,15 @@ class ContinuousDensity(Density):
             )
         return np.where(levels == 0, self.bounds[0], np.where(levels == 1, self.bounds[1], x))
 
-    def entropy(self) -> float:
+    def _nodes(self) -> tuple[Array, Array]:
+        return self._quadrature
+
+    @cached_property
+    def _quadrature(self) -> tuple[Array, Array]:
         # Quantiles crowd towards both ends, where the log density changes fastest.
         angle = np.pi * (np.arange(2000) + 0.5) / 2000
-        return -float(np.average(self.logpdf(self.ppf((1 - np.cos(angle)) / 2)), weights=np.sin(angle)))
+        reach = 0.1 / self.size  # further out lies only the trace of heavy tails, which need have no variance
+        return self.ppf(((1 - np.cos(angle)) / 2).clip(reach, 1 - reach)), np.sin(angle) / np.sin(angle).sum()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -223,6 +282,10 @@ class MassFunction(Density):
     masses: Array
 
     discrete = True
+
+    def _nodes(self) -> tuple[Array, Array]:
+        held = np.flatnonzero(self.masses)
+        return 1.0 * (self.first + held), self.masses[held]
 
     def _lookup(self, table: Array, counts: Array, above: float) -> Array:
         return np.interp(counts, np.arange(table.size) + self.first, table, 0, above)
@@ -246,6 +309,3 @@ class MassFunction(Density):
 
     def _quantiles(self, levels: Array) -> Array:
         return self.first + np.minimum(np.searchsorted(self.masses.cumsum(), levels), self.masses.size - 1)
-
-    def entropy(self) -> float:
-        return -float(self.masses[self.masses > 0] @ np.log(self.masses[self.masses > 0]))

@@ -73,12 +73,14 @@ def oriented(
             pd.DataFrame(sheet.rows, index=sheet.names),
             notes=("features in rows", *sheet.notes),
         )
+    asked = [position_of(name, list(words)) for name in wanted]
     return Samples(
         title,
         sheet.values,
         sheet.names,
         words if ids is None else words.set_axis(list(ids)),
         notes=tuple(sheet.notes),
+        words=tuple(name for k, name in enumerate(words) if name and k not in asked),
     )
 
 
@@ -157,13 +159,13 @@ def with_label(samples: Samples, label: str | None) -> Samples:
     name = resolve(samples, label or samples.label or "")
     if annotations[name].dtype != object and str(annotations[name].dtype) != "str":
         return replace(samples, label=name)
-    values, notes = _tidied(annotations[name])
+    values, notes = tidied(annotations[name])
     annotations = annotations.copy()
     annotations[name] = values
     return replace(samples, annotations=annotations, label=name, notes=(*samples.notes, *notes))
 
 
-def _tidied(column: pd.Series) -> tuple[Array, list[str]]:
+def tidied(column: pd.Series) -> tuple[Array, list[str]]:
     """Return labels that are numbers as numbers, and "Tumor" and "tumor" as one word. Genotypes such as Aa stay apart."""
     numbers = pd.to_numeric(column.astype("string").str.replace(",", "."), errors="coerce").astype(float)
     # "01", or "1.1" beside "1.10", is a name.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...compute.arrays import Array
-from ...compute.names import ID_SUFFIX, IDENTIFIER
+from ...compute.names import IDENTIFIER, names_individuals
 from ..text.dialect import MISSING, Delimited, stray
 from ..text.layout import count_filled, find_layout
 from ..text.tiles import parse
@@ -33,7 +33,7 @@ def read_sheet(text: Delimited, wanted: Sequence[str] = (), leading: int = 0) ->
     header = layout.header or [f"column {i + 1}" for i in range(len(text.cells(body[0])))]
     chosen = {match for name in wanted if (match := position_of(name, header)) is not None}
     chosen |= set(range(max(leading, bool(label_rows) or bool(IDENTIFIER.fullmatch(header[0])))))
-    chosen |= {i for i, name in enumerate(header) if name[-2:].lower() == "id" and ID_SUFFIX.fullmatch(name)}
+    chosen |= {i for i, name in enumerate(header) if names_individuals(name)}
     parsed = parse(text, body, len(header), chosen | ({0} if not header[0] else set()))
     names = np.array(header + [""] * (len(parsed.bits) - len(header)), object)
     kept = np.array([bool(name) or parsed.filled(i).any() for i, name in enumerate(names)])

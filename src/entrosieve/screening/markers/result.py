@@ -75,9 +75,13 @@ class Markers(Findings):
             sure, parts = self.qvalue[g] <= 0.05, []
             for title, sign in ("highest", 1), ("lowest", -1):
                 top = [i for i in self.ranking[g, ::sign][:6] if sure[i] and self._shift[g, i] == sign]
-                parts += [f"{title}: {', '.join(map(str, self.features[top]))}"] * bool(top)
+                parts += [f"{title}: {', '.join(self._title(g, i) for i in top)}"] * bool(top)
             lines.append("; ".join([f"{name}: {sure.sum():,} differ at FDR 5%", *parts]))
         return "\n".join([*lines, *self.notes])
+
+    def _title(self, group: int, column: int) -> str:
+        level = None if self.levels is None else self.levels[group, column]
+        return f"{self.features[column]}{'' if level is None else f' = {level}'}"
 
     def to_frame(self) -> "pd.DataFrame":
         """Return one row for each group and feature, in the order of ``ranking``."""

@@ -1,21 +1,16 @@
 """Columns that are not measurements: categories, and identifiers."""
 
-import re
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ...compute.arrays import Array, numbers
-from ...compute.names import ID_SUFFIX, IDENTIFIER
+from ...compute.names import IDENTIFIER, names_individuals
 
 MOST_LEVELS = 100  # the rarer ones are pooled
 COMMON = 5  # samples that give a level a place of its own; fewer in a small table
 MANY = 20  # levels, past which a column's name can make it an identifier
 FEW = 12  # levels, up to which words among numbers are grades such as "4+"
-INDIVIDUAL = re.compile(
-    r"(patient|subject|participant|donor|animal|mouse|person|individual)\W?_?(id|no\.?|number)?|row\W?_?(name|number)s?",
-    re.IGNORECASE,
-)
 
 
 class Category(NamedTuple):
@@ -54,10 +49,6 @@ def _spelt(column: Any) -> Array:
     return np.array([*words, None], object)[codes]
 
 
-def names_individuals(name: Any) -> bool:
-    return isinstance(name, str) and bool(ID_SUFFIX.fullmatch(name) or INDIVIDUAL.fullmatch(name))
-
-
 def _is_identifier(column: Any, is_text: bool) -> bool:
     name = column.name
     if not (is_text or names_individuals(name) or IDENTIFIER.fullmatch(str(name))):
@@ -87,7 +78,7 @@ def kind_of(column: Any) -> Literal["number", "category", "identifier"]:
                 "identifier" if names_individuals(column.name) and _is_identifier(column, False) else "number"
             )
         is_graded = column.nunique() <= min(FEW, len(column) / 2) and not (values.dropna() % 1).any()
-        if len(words) < values.count() and not is_graded and not names_individuals(column.name):
+        if len(words) <= values.count() and not is_graded and not names_individuals(column.name):
             raise ValueError(
                 f"column {column.name!r} is not numeric (row {words.index[0]} holds {words.iloc[0]!r}): "
                 "correct that, or give the column the dtype 'category'"
