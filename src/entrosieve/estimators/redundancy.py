@@ -17,16 +17,16 @@ def least_redundant(
     terms: Array, features: Array, orders: Array, targets: Array, size: int | None
 ) -> list[int]:
     """Choose from (samples, terms) for (targets, samples). Without a ``size``, stop when nothing adds."""
-    samples, count = len(terms), features.max() + 1
+    samples, count = len(terms), int(features.max()) + 1
     centred = targets - targets.mean(axis=1, keepdims=True)
     left = orthonormal_rows(centred[None])[0]
     left = left[left.any(axis=1)]
     norms, sums = np.vecdot(terms.T, terms.T), left @ terms
     alone, basis = np.square(sums).sum(axis=0) / samples, np.empty((0, samples))
-    needed = special.chdtri(len(left), CHANCE / max(np.count_nonzero(norms), 1))
+    needed = special.chdtri(len(left), CHANCE / (np.count_nonzero(norms) or 1))
     chosen, is_informed = list[int](), True
     while len(chosen) < min(count if size is None else size, count):
-        variance = float(np.square(left).mean()) * samples / max(samples - 1 - len(basis), 1) + 1e-12
+        variance = float(np.square(left).mean()) * samples / (samples - len(basis)) + 1e-12
         forms = np.square(sums).sum(axis=0) / (norms + FAINT * samples) / variance
         gains = np.maximum(forms - len(left) * (1 + (orders > 0)), 0)
         is_open = ~np.isin(features, chosen)

@@ -48,7 +48,10 @@ def are_copies(x: Array, repeats: Array) -> bool:
 def is_table(x: Array) -> bool:
     """Say whether sorted values are spaced like a histogram's bins."""
     gaps = np.diff(x)
-    return bool(gaps.size > 1 and gaps.all() and np.median(np.abs(np.diff(np.log(gaps)))) < 0.3)
+    if gaps.size < 2 or not gaps.all():
+        return False
+    growth = np.diff(np.log(gaps))
+    return bool(np.median(np.abs(growth - np.median(growth) * (gaps.size > 3))) < 0.1)
 
 
 def _divides(unit: float | Array, x: Array) -> Array:

@@ -18,6 +18,7 @@ from .points import Points, condensed, distinct, isolated
 from .result import KNOTS, ContinuousDensity, Density, MassFunction, Part, knot_scores
 
 LEAST = 5
+ONE_STEP = 60  # values that a sample is worth if its bulk spans one step of rounding
 SELDOM = 3  # the least of some counts, unless they are those of a table
 
 
@@ -137,7 +138,10 @@ def _continuous(
     low, high = points.quantile([0.1, 0.9])
     centre = 0.0 if 0 <= points.x[0] < high - low else float(points.quantile(0.5))
     scale = float(high - low or np.ptp(points.x))
-    standard = Points((points.x - centre) / scale, points.weights, points.resolution / scale)
+    # Past some size a coarsely rounded sample says no more, and a fit would follow the corners of its steps.
+    enough = ONE_STEP * min(scale / points.resolution, 1e3) ** 3 if points.resolution else np.inf
+    weights = points.weights * min(max(enough, ONE_STEP) / points.size, 1)
+    standard = Points((points.x - centre) / scale, weights, points.resolution / scale)
     inner = (limits[0] - centre) / scale, (limits[1] - centre) / scale
     # A trace of heavy tails takes the wild values, and keeps new ones from being impossible.
     wild = max(size - points.size, 0) / size
