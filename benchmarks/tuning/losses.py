@@ -9,6 +9,7 @@ from sklearn.metrics import log_loss
 import entrosieve as es
 from entrosieve.inverse.invert.peaks import basins
 
+from .. import public_tables, relations, tables
 from ..batches import KERNEL, two_pools
 from ..decays import TUNING_SHAPES, decay, total_variation
 from ..impedance import CIRCUITS
@@ -195,7 +196,33 @@ def myelin_score(cases):
     return np.exp(np.mean(scores))
 
 
+def table_loss(cases):
+    """The public tables that are set aside for tuning."""
+    return stats.gmean(
+        [
+            tables.validated(es.ComparisonClassifier(), *public_tables.load(*source))[0]
+            for source in public_tables.TUNING[:cases]
+        ]
+    )
+
+
+def relation_loss(cases):
+    """The share of related features that is missed, where trends are six times as common as each other course."""
+    missed = []
+    for k in range(cases):
+        rng = np.random.default_rng(FIRST_SEED + k)
+        t, name = rng.random(200), (*relations.TRENDS * 6, *relations.COURSES)[7 * k % 33]
+        X = rng.normal(np.outer(relations.course(name, t), np.arange(1000) < 100) / 4)
+        missed.append(1 - relations.discoveries(es.screen(X, t).pvalue, 100)[0] / 100)
+        X, y, covariates, _ = relations.confounded("linear", 200, "groups", FIRST_SEED + k, 100, 1000)
+        X[y, 90:100] *= 2
+        missed.append(1 - relations.discoveries(es.screen(X, y, covariates=covariates).pvalue, 100)[0] / 100)
+    return np.mean(missed)
+
+
 LOSSES = {
+    "tables": table_loss,
+    "relations": relation_loss,
     "voxels": myelin_score,
     "pooling": myelin_score,
     "lifetimes": lifetime_score,

@@ -38,6 +38,13 @@ found = es.screen(X, np.repeat(["control", "treated"], 100))
 save("overview", fit.plot, lambda ax: found.plot(ax, top=14))
 save("curves", fit.plot_fit, fit.plot)
 save("screening", lambda ax: found.plot(ax, top=14), lambda ax: found.plot_comparisons(ax, top=2))
+t = np.random.default_rng(1).random((400, 1))
+courses = (
+    np.hstack([3 * np.sin(np.pi * t), 1.5 * np.sin(4 * np.pi * t), 0 * t]),
+    np.hstack([t**0, t**0, 0.3 + 3 * t]),
+)
+along = es.screen(np.random.default_rng(2).normal(*courses), t[:, 0])
+along.plot_comparisons().figure.savefig(Path(__file__).with_name("relations.png"), dpi=90)
 mixed = np.r_[rng.gamma(2, size=600), rng.normal(9, 1, 400)]
 save(
     "densities",

@@ -3,6 +3,7 @@ from . import kernels as kernels
 from . import noise as noise
 from .densities.compare.method import compare as compare
 from .densities.compare.result import Comparison as Comparison
+from .densities.density.atoms import DensityWithAtoms as DensityWithAtoms
 from .densities.density.method import density as density
 from .densities.density.result import Density as Density
 from .entropy.maxent import MaxEnt as MaxEnt

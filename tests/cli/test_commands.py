@@ -109,7 +109,7 @@ def test_tables(run, files):
         ("invert a.csv --kernel t2 --sigma 0", "sigma must be positive"),
         ("invert a.csv --kernel t2 --columns time,nope", "no column 'nope'"),
         ("screen table.csv --label nope", "no column 'nope'"),
-        ("screen table.csv --label w", "continuous"),
+        ("markers table.csv --label w", "continuous"),
         ("screen table.csv --log", "negative"),
         ("screen gone.csv", "no such file"),
         ("density table.csv", "--column"),

@@ -105,3 +105,57 @@ def test_a_reference_with_a_heavy_tail(rng):
     assert 0.2 < np.mean([es.compare(x, stats.zipf(1.5)).pvalue for x in draws]) < 0.8
     wrong = es.compare(draws[0], stats.zipf(1.7))
     assert (wrong.pvalue < 1e-6, wrong.difference) == (True, "higher")
+
+
+@pytest.mark.parametrize(
+    ("family", "truth"),
+    [
+        (stats.norm, stats.norm(5, 2)),
+        ("exponential", stats.expon(0, 3)),
+        (stats.Uniform, stats.uniform(2, 3)),
+    ],
+)
+def test_a_fitted_family_keeps_its_level(family, truth, rng):
+    pvalues = [es.compare(x, family).pvalue for x in truth.rvs((400, 60), random_state=rng)]
+    assert stats.kstest(pvalues, "uniform").statistic < 0.09
+
+
+@pytest.mark.parametrize("truth", [stats.gamma(4), stats.t(3)])
+def test_a_fitted_normal_has_the_power_of_shapiro_and_wilk(truth, rng):
+    samples = truth.rvs((300, 50), random_state=rng)
+    ours = np.mean([es.compare(x, "normal").pvalue <= 0.05 for x in samples])
+    assert ours >= 0.9 * np.mean(stats.shapiro(samples, axis=1).pvalue <= 0.05)
+
+
+def test_rounding_is_no_departure_from_a_family(rng):
+    assert (
+        np.mean([es.compare(x.round(), "expon").pvalue < 0.05 for x in rng.exponential(30, (40, 500))]) < 0.15
+    )
+
+
+def test_fitted_parameters_and_counts(rng):
+    found = es.compare(rng.gamma(3, 2, 2000), stats.gamma)
+    assert (dict(found.parameters), found.pvalue > 0.01) == (
+        pytest.approx({"a": 3, "loc": 0, "scale": 2}, rel=0.08),
+        True,
+    )
+    assert (
+        es.compare(rng.negative_binomial(3, 0.4, 200), "poisson").pvalue
+        < 1e-3
+        < es.compare(rng.poisson(4, 200), "poisson").pvalue
+    )
+    with pytest.raises(ValueError, match="needs its parameters"):
+        es.compare(rng.poisson(4, 50), stats.binom)
+
+
+@pytest.mark.parametrize(
+    "reference",
+    [
+        stats.truncate(stats.Normal(), 0, 2),
+        stats.Binomial(n=10, p=0.3),
+        stats.Mixture([stats.Normal(), stats.Normal(mu=3)]),
+    ],
+)
+def test_scipys_newer_distributions(reference, rng):
+    x = reference.sample(400, rng=rng)
+    assert es.compare(x, reference).pvalue > 0.01 > es.compare(np.sort(x)[:300], reference).pvalue

@@ -132,3 +132,62 @@ def test_exact_values_keep_their_mass(rng):
 def test_one_wild_count_does_not_make_counts_continuous(wild, rng):
     found = es.density(np.r_[rng.poisson(3.5, 300), wild])
     assert (found.discrete, found.modes().tolist()) == (True, [3])
+
+
+def test_atoms_are_exact(rng):
+    x = np.r_[np.zeros(600), rng.gamma(3, size=1200), np.full(200, 2.345)]
+    found = pickle.loads(pickle.dumps(es.density(x)))
+    assert (found.atoms.tolist(), found.masses.tolist()) == ([0, 2.345], [0.3, 0.1])
+    assert (found.cdf(-1e-12), found.cdf(0), found.ppf(0.29), found.pmf(2.345)) == pytest.approx(
+        (0, 0.3, 0, 0.1)
+    )
+    assert found.cdf(2.345) - found.cdf(2.345 - 1e-9) == pytest.approx(0.1)
+    np.testing.assert_allclose(found.pdf([1, 2.3, 5]), 0.6 * stats.gamma(3).pdf([1, 2.3, 5]), rtol=0.15)
+    assert (found.mean(), found.std()) == pytest.approx((x.mean(), x.std()), rel=0.02)
+    draws = found.rvs(4000, random_state=1)
+    assert (np.mean(draws == 0), np.mean(draws == 2.345)) == pytest.approx((0.3, 0.1), abs=0.02)
+    assert es.compare(draws, found).pvalue > 0.01
+
+
+@pytest.mark.parametrize("edges", [np.linspace(0, 14, 29), np.geomspace(0.05, 20, 25)])
+def test_a_histogram_is_read_as_counts(edges, rng):
+    counts = np.histogram(rng.gamma(3, size=50_000), edges)[0]
+    middles, grid = (edges[1:] + edges[:-1]) / 2, np.linspace(0.5, 8, 20)
+    found = es.density(middles, weights=counts)
+    np.testing.assert_allclose(found.pdf(grid), stats.gamma(3).pdf(grid), atol=0.015)
+    np.testing.assert_allclose(found.pdf(grid), es.density(middles.repeat(counts)).pdf(grid), rtol=1e-6)
+
+
+@pytest.mark.parametrize("weights", [(1, 10), (500, 3000)])
+def test_whole_weights_of_unrounded_values_make_no_needles(weights, rng):
+    assert es.density(rng.normal(size=400), weights=rng.integers(*weights, 400)).modes().size == 1
+
+
+@pytest.mark.parametrize("units", [[50], [1, 10, 50, 100], [10, 100]])
+def test_round_amounts_are_a_density(units, rng):
+    truth, unit = stats.lognorm(0.6, scale=500), rng.choice(units, 3000)
+    found, grid = (
+        es.density(np.round(truth.rvs(3000, random_state=rng) / unit) * unit),
+        np.arange(150, 1500, 25),
+    )
+    assert (found.discrete, found.modes().size) == (False, 1)
+    np.testing.assert_allclose(found.pdf(grid), truth.pdf(grid), atol=1.5e-4)
+
+
+@pytest.mark.parametrize("truth", [stats.gamma(5), stats.nbinom(5, 0.4)])
+def test_scipys_methods(truth, rng):
+    found = es.density(truth.rvs(50_000, random_state=rng))
+    for name, *arguments in (
+        ("stats", "mvs"),
+        ("moment", 2),
+        ("median",),
+        ("interval", 0.8),
+        ("isf", 0.1),
+        ("logsf", 8),
+        ("logcdf", 4),
+        ("var",),
+    ):
+        np.testing.assert_allclose(
+            getattr(found, name)(*arguments), getattr(truth, name)(*arguments), rtol=0.05
+        )
+    np.testing.assert_array_equal(found.rvs(4, random_state=3), found.rvs(4, rng=3))

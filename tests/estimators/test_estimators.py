@@ -18,7 +18,14 @@ from benchmarks.screening import studies
 from entrosieve.estimators import classifier
 
 
-@parametrize_with_checks([es.ScoreTransformer(), es.ScoreSelector(), es.ComparisonClassifier()])
+@parametrize_with_checks(
+    [
+        es.ScoreTransformer(),
+        es.ScoreSelector(),
+        es.ScoreSelector(skip_redundant=True),
+        es.ComparisonClassifier(),
+    ]
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -154,6 +154,6 @@ def test_odd_names_and_groups(data):
 
 
 @pytest.mark.parametrize("y", [np.linspace(0, 1, 240), np.arange(240), np.linspace(0, 9, 240).round(1)])
-def test_a_continuous_label_is_refused(y, data):
+def test_markers_refuse_a_continuous_label(y, data):
     with pytest.raises(ValueError, match="continuous"):
-        es.screen(data[0], y)
+        es.markers(data[0], y)

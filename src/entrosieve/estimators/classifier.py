@@ -16,7 +16,7 @@ from ..scores.words import words_for
 from ..screening.designs.covariates import indicators
 from ..screening.screen.method import screen
 from .coding import as_frame
-from .folds import folds_for
+from .folds import as_counts, folds_for
 from .individuals import numbered, repeated_identifier
 from .logistic import fit_logistic
 from .terms import Terms
@@ -73,6 +73,7 @@ class ComparisonClassifier(ClassifierMixin, TableEstimator):
         if sample_weight is not None:
             rows = X if hasattr(X, "shape") else np.asarray(X, object)
             weights = _check_sample_weight(sample_weight, rows, dtype=np.float64, ensure_non_negative=True)
+            weights = as_counts(weights)
         X, y = self._validated(X, y, weights)
         check_classification_targets(y)
         if groups is None and frame is not None:

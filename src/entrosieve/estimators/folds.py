@@ -18,6 +18,18 @@ class Folds(NamedTuple):
     held: Array  # (folds, rows): the weight that each holds out
 
 
+def as_counts(weights: Array) -> Array:
+    """Undo the scale of counts that were scaled. Other fractions give the average row one sample's worth."""
+    if not (weights % 1).any():
+        return weights
+    ratios = weights / weights[weights > 0].min()
+    return (
+        ratios.round()
+        if np.allclose(ratios, ratios.round(), 0, 1e-6)
+        else weights / weights[weights > 0].mean()
+    )
+
+
 def folds_for(terms: Array, levels: Array, labels: Array, weights: Array, groups: Array | None) -> Folds:
     """``levels`` counts each column's distinct values.
 
@@ -31,12 +43,11 @@ def folds_for(terms: Array, levels: Array, labels: Array, weights: Array, groups
     ]
     rows, weights = order[is_new], np.add.reduceat(weights[order], np.flatnonzero(is_new))
     folds = np.arange(FOLDS)[:, None]
-    are_samples = (
-        np.log(np.maximum(levels, 1)).sum() < np.log(SPARSEST * rows.size) and not (weights % 1).any()
-    )
+    are_samples = np.log(np.maximum(levels, 1)).sum() < np.log(SPARSEST * rows.size)
     if are_samples and groups is None:
-        dealt = (np.r_[0, weights.cumsum()] + folds) // FOLDS
-        return Folds(rows, weights, np.diff(dealt))
+        copies = np.ceil(weights - 1e-9).clip(1)
+        dealt = (np.r_[0, copies.cumsum()] + folds) // FOLDS
+        return Folds(rows, weights, weights * (np.diff(dealt) / copies))
     place = np.arange(rows.size)
     if groups is not None:
         _, first, own = np.unique(groups[rows], return_index=True, return_inverse=True)

@@ -36,7 +36,9 @@ def least_redundant(
         worth = np.bincount(features, gains if is_informed else alone * np.maximum(norms / samples, 0) ** 2)
         worth[chosen] = -1
         chosen.append(best := int(np.argmax(worth.round(9))))
-        for term in np.flatnonzero((features == best) & ((gains > 0) | (orders <= 0))):
+        for term in np.flatnonzero(
+            (features == best) & ((gains > 0) | (orders <= 0) | (len(basis) < samples / 20))
+        ):
             unit = terms[:, term] - (basis @ terms[:, term]) @ basis
             if unit @ unit > 1e-6 * samples and len(basis) < samples / 2:
                 unit /= np.linalg.norm(unit)

@@ -123,7 +123,7 @@ def read(
             and (beside := place.with_name(f"{request.name}.cls")).is_file()
         ):
             table = read_labels(beside)
-        if not samples.X.shape[0] or not (samples.X.shape[1] or samples.words):
+        if not samples.X.shape[0] or not (samples.X.shape[1] or samples.words or annotations):
             raise ValueError("the table is empty: it has no columns of numbers")
         return with_label(samples if table is None else joined(samples, table, wanted), label)
 

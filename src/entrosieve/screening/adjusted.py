@@ -100,7 +100,19 @@ def _thinning(study: Study, design: Design, unit: Array, depth: Array) -> Thinni
         group = stretches_of(outcome[kept], int(np.clip(most, 2, MOST_STRETCHES)))
     classes = np.searchsorted(design.edges, design.cells[kept], "right") + stratum * design.edges.size
     alike = np.unique(classes, return_inverse=True)[1]
-    return thinning_for(Groups.unchecked(kept, group, alike, np.arange(group.max() + 1)), unit, depth)
+    level = np.ones(depth.size)
+    if outcome is not None and not design.is_plain:  # its cells are too small to follow a steep trend
+        logs = design.placed(np.log(depth))
+        contrasts, left = (
+            design.adjustment.residuals(rows)[0] for rows in (design.contrasts, logs[None, None])
+        )
+        slopes = np.linalg.lstsq(contrasts.T, left[0], 1e-6)[0]
+        # What is left of a depth that the outcome all but fixes would still order the ties.
+        trend = (
+            logs if np.var(left[0] - slopes @ contrasts) < 0.1 * left.var() else slopes @ design.contrasts[0]
+        )
+        level[kept] = np.exp(np.minimum(np.quantile(trend, 0.005) - trend, 0))[design.cells[kept]]
+    return thinning_for(Groups.unchecked(kept, group, alike, np.arange(group.max() + 1)), unit, depth, level)
 
 
 def _with_shared_terms(study: Study, covariates: Array) -> Study:

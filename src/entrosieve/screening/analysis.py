@@ -8,6 +8,7 @@ import numpy as np
 from ..compute.arrays import Array
 from ..scores.null.adaptive import LEAST_SAMPLES
 from ..scores.settings import Scores
+from .designs.covariates import linear_adjustment
 from .designs.depth import answer_in_tiers, differ_in, tiers_for
 from .designs.gaps import with_gaps
 from .designs.groups import Question
@@ -91,7 +92,10 @@ def fades_of(study: Study, question: Question, scores: Scores) -> Array:
     sizes = study.design.sizes.sum(axis=0)
     samples = np.add(*question.sides(sizes))[: 1 if question.together else None]
     freedom = sizes.sum() + 1 - sizes.size - np.count_nonzero(study.design.sizes.any(axis=1))
-    freedom -= sum(np.size(values) // len(values) for values in study.traits[:2] if values is not None)
+    freedom -= study.traits.outcome is not None
+    if study.traits.covariates is not None and samples.min() < LARGE and sizes.sum() <= MOST_SHARING:
+        kept, _, stratum = study.design.members()
+        freedom -= len(linear_adjustment(study.traits.covariates[kept], stratum)[0].basis)
     can_share = study.matrix.shape[1] >= LEAST_SHARING and freedom > 0 and sizes.sum() <= MOST_SHARING
     return ((LARGE - samples) / (LARGE - SMALL)).clip(0, 1) * (can_share and scores.tested > 1)
 

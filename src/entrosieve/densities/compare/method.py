@@ -14,7 +14,7 @@ from ...scores.orthonormal import MAX_DEGREE, legendre
 from ...scores.ranks import level_scores
 from ...scores.words import words_for
 from ..neyman import quadrature, tilts
-from .references import Fitter, family_of, is_discrete
+from .references import Fitter, family_of, is_discrete, untied
 from .result import Comparison
 from .summed import Summed, has_only_masses
 
@@ -124,6 +124,7 @@ def compare(x: ArrayLike, reference: Any, degree: int | None = None, shrink: boo
     sample, most = sample_of(x, "x", 2), DEGREES if degree is None else whole(degree, "degree", 0, MAX_DEGREE)
     fitter = fit = None
     if (family := family_of(reference)) is not None:
+        sample = sample if hasattr(family, "pmf") else untied(sample)
         fitter = Fitter.of(family, sample)
         reference = family(*(fit := fitter(sample)))
     is_sample = not hasattr(reference, "cdf")

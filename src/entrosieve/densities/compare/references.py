@@ -71,6 +71,18 @@ def family_of(reference: Any) -> Any:
     return family
 
 
+def untied(x: Array) -> Array:
+    """Spread equal values evenly over the step that they were rounded to, but not past zero."""
+    values, counts = np.unique(x, return_counts=True)
+    if not 1 < values.size < x.size:
+        return x
+    places = (np.arange(x.size) - np.repeat(counts.cumsum() - counts, counts) + 0.5) / np.repeat(
+        counts, counts
+    )
+    step, x = np.diff(values).min(), np.sort(x)
+    return np.where((x == 0) & (x[0] == 0), places * step / 2, x + (places - 0.5) * step)
+
+
 class Fitter(NamedTuple):
     """Maximum likelihood in a family. One that starts at zero stays there, if the sample allows."""
 
@@ -83,6 +95,10 @@ class Fitter(NamedTuple):
             if family.name not in COUNTS:
                 raise ValueError(
                     f"{family.name} needs its parameters: of the discrete families, {', '.join(COUNTS)} are fitted"
+                )
+            if x.min() < family.a or (x % 1).any():
+                raise ValueError(
+                    f"{family.name} is a family of whole numbers from {family.a:g}, which x is not"
                 )
             return cls(family, {})
         if not np.isfinite(x).all() or np.unique(x).size < 2 or x.size < family.numargs + 5:

@@ -54,6 +54,11 @@ def is_table(x: Array) -> bool:
     return bool(np.median(np.abs(growth - np.median(growth) * (gaps.size > 3))) < 0.1)
 
 
+def _is_geometric(gaps: Array) -> bool:
+    growth = np.diff(np.log(gaps))
+    return bool(np.median(growth) > 0.02 and np.median(np.abs(growth / np.median(growth) - 1)) < 0.1)
+
+
 def _divides(unit: float | Array, x: Array) -> Array:
     return np.abs(x / unit - np.round(x / unit)) < 1e-6
 
@@ -103,6 +108,10 @@ def unrounded(x: Array, weights: Array, repeats: Array, bounds: tuple[float, flo
     width, heaped = np.full(x.size, resolution), _heaps(repeats)
     if resolution and x.size > FEW:  # a step that grows with the value
         width = np.where(repeats >= HEAP, np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]]), width)
+    if resolution and x.size > FEW and _is_geometric(gaps):  # each bin reaches halfway to the next
+        edges = np.r_[x[0] - gaps[0] / 2, x[1:] - gaps / 2, x[-1] + gaps[-1] / 2]
+        x, width = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
+        resolution = float(np.quantile(width, 0.5, weights=weights, method="inverted_cdf"))
     units, chances = (
         roundings(x, repeats)
         if x.size > FEW and repeats.max() >= HEAP

@@ -287,6 +287,9 @@ class MassFunction(Density):
         held = np.flatnonzero(self.masses)
         return 1.0 * (self.first + held), self.masses[held]
 
+    def support(self) -> tuple[float, float]:
+        return self.first, self.first + self.masses.size - 1
+
     def _lookup(self, table: Array, counts: Array, above: float) -> Array:
         return np.interp(counts, np.arange(table.size) + self.first, table, 0, above)
 

@@ -120,7 +120,7 @@ def _predictors(adjustment: Adjustment, terms: Array, targets: Array, most: floa
     return chosen
 
 
-def _start(covariates: Array, stratum: Array) -> tuple[Adjustment, Array, list[Array]]:
+def linear_adjustment(covariates: Array, stratum: Array) -> tuple[Adjustment, Array, list[Array]]:
     """Return the linear adjustment, the covariates that vary, and those with room for a curve."""
     strata = indicators(np.unique(stratum, return_inverse=True)[1]) if np.ptp(stratum) else None
     linear = covariates.T[np.ptp(covariates, axis=0) > 0]
@@ -131,7 +131,7 @@ def _start(covariates: Array, stratum: Array) -> tuple[Adjustment, Array, list[A
 
 def adjustment_for(covariates: Array, stratum: Array, contrasts: Array) -> Adjustment:
     """Take (samples, covariates) with categories as indicators, and (contrasts, samples)."""
-    (adjustment, linear, curved), samples = _start(covariates, stratum), stratum.size
+    (adjustment, linear, curved), samples = linear_adjustment(covariates, stratum), stratum.size
     if not len(linear):
         return adjustment
     room = adjustment.among(None)[1][0] // SAMPLES_A_TERM - 1
@@ -150,7 +150,7 @@ def adjustment_for(covariates: Array, stratum: Array, contrasts: Array) -> Adjus
 
 def shared_terms(covariates: Array, stratum: Array, contrasts: Array, features: Array) -> Array:
     """Return (samples, terms) of the covariates that many features follow: a few samples' contrasts cannot show them."""
-    adjustment, linear, curved = _start(covariates, stratum)
+    adjustment, linear, curved = linear_adjustment(covariates, stratum)
     adjustment = adjustment.with_terms(contrasts)
     terms = np.array(list(islice(_candidates(linear, curved, linear[:0]), MOST_CANDIDATES))).reshape(
         -1, stratum.size

@@ -65,8 +65,9 @@ def _kept_shares(design: Groups, depth: Array) -> Array:
     return keep
 
 
-def thinning_for(design: Groups, unit: Array, depth: Array) -> Thinning:
-    keep = _kept_shares(design, depth)
+def thinning_for(design: Groups, unit: Array, depth: Array, first: Array | float = 1.0) -> Thinning:
+    """``first`` is a share to thin each sample to before the groups are matched."""
+    keep = first * _kept_shares(design, depth * first)
     # Depths that are equal but for rounding must tie.
     return Thinning(1 / unit, keep, rounded(depth * keep, bits=16), seeds_for(design.cells >= 0))
 

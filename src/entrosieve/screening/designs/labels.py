@@ -59,5 +59,5 @@ def refuse_continuous(codes: Array, names: Array, name: str) -> None:
     if looks_continuous(codes, names):
         raise ValueError(
             f"{name} has {names.size:,} different values in {np.count_nonzero(codes >= 0):,} samples, so it looks "
-            "continuous, not like group labels: screen takes an ordered outcome, and pandas.qcut cuts one into groups"
+            "continuous, not like group labels: screen takes numbers or ISO dates as an ordered outcome, and pandas.qcut cuts them into groups"
         )

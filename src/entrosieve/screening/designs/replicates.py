@@ -13,7 +13,6 @@ from ..matrices.size_factors import size_factors
 from ..matrices.tallies import Tallies, tally
 from ..study import Study
 from .groups import Groups, NothingToCompare
-from .outcome import STRETCHES, stretches_of
 
 
 def _numbered(keys: Array) -> Array:
@@ -39,16 +38,13 @@ def _rates(sums: Array, exposure: Array, index: Array) -> Array:
     return _sums(sums, index) / np.maximum(_sums(exposure, index), 1e-300)
 
 
-def _by_stretch(design: Groups, outcome: Array, replicates: Array) -> Groups:
-    """Cut an outcome that varies within replicates into groups, so that each is compared with itself."""
+def _in_halves(design: Groups, outcome: Array, replicates: Array) -> Groups:
+    """Split each replicate at its mean outcome. More parts would let one replicate count as several."""
     kept, _, stratum = design.members()
-    values, owners = outcome[kept], replicates[kept]
-    some = np.empty(owners.max() + 2)
-    some[owners] = values
-    if (some[owners] == values)[owners >= 0].all():
-        return design
-    group = stretches_of(values, STRETCHES)
-    return Groups.unchecked(kept, group, stratum, np.arange(group.max() + 1))
+    values, owners = outcome[kept], replicates[kept] + 1
+    means = np.bincount(owners, values) / np.maximum(np.bincount(owners), 1)
+    above = values - means[owners] > 1e-9 * np.ptp(values)
+    return Groups.unchecked(kept, 1 * above, stratum, np.arange(2))
 
 
 def _shares(unit: Array, kept: Array) -> Any:
@@ -67,7 +63,7 @@ def pseudobulk(study: Study, replicates: Array) -> tuple[Study, Array, Array]:
     """
     design, encoding, outcome = study.design, study.encoding, study.traits.outcome
     if outcome is not None:
-        design = _by_stretch(design, outcome, replicates)
+        design = _in_halves(design, outcome, replicates)
     kept, width = (design.cells >= 0) & (replicates >= 0), int(replicates.max()) + 1
     pieces, piece = np.unique(
         design.cells[kept].astype(np.int64) * width + replicates[kept], return_inverse=True

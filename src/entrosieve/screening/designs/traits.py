@@ -36,6 +36,10 @@ class Traits(NamedTuple):
         parts = [_as_numbers(column, samples) for column in table.columns(covariates, "covariates")]
         if sum(part.shape[1] for part in parts) > MOST_COVARIATES:
             raise ValueError(f"the covariates and their levels are past the limit of {MOST_COVARIATES:,}")
+        if parts and np.isnan(np.hstack(parts)).any(axis=1).all():
+            raise ValueError(
+                "no sample has a value for every covariate: leave out the covariate that is empty"
+            )
         return cls(outcome, np.hstack(parts) if parts else None, tuple(categories))
 
     def are_known(self, samples: int) -> Array:

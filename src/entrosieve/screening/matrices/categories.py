@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ...compute.arrays import Array, numbers
+from ...compute.arrays import Array
 from ...compute.names import IDENTIFIER, names_individuals
 
 MOST_LEVELS = 100  # the rarer ones are pooled
@@ -93,7 +93,8 @@ def values_of(column: Any) -> Array:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return np.where(column.cat.codes < 0, np.nan, column.cat.codes)
     if column.dtype.kind in "mM":
-        return numbers(column.to_numpy(column.dtype.base), str(column.name))
+        times = column.to_numpy(column.dtype.base)
+        return (times - np.zeros(1, times.dtype)) / np.timedelta64(1, "s")  # whatever its unit
     return pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
 
 
