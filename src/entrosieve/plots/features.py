@@ -116,10 +116,15 @@ def draw_importances(ax: Axes | None, table: Any) -> Axes:
     bars = ax.barh(range(len(table)), table["importance"], color=PALETTE[0])
     ax.bar_label(
         bars,
-        [plain(f" {c}: {d}", 30) for c, d in zip(table["class"], table["difference"], strict=True)],
+        [
+            plain(f" {marked}: {word}" if word != "interaction" else f" with {partner}", 36)
+            for marked, word, partner in zip(
+                table["class"], table["difference"], table["partner"], strict=True
+            )
+        ],
         fontsize="x-small",
     )
     ax.set_yticks(range(len(table)), [plain(name, 28) for name in table["feature"]], fontsize="small")
     ax.set(xlabel="share of the weight", ylim=(max(len(table), 1) - 0.4, -0.6))
-    ax.margins(x=0.3)
+    ax.margins(x=0.45)
     return ax

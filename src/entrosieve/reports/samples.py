@@ -208,7 +208,7 @@ def classification_report(
             Plot(
                 "features",
                 "The features that weigh most.",
-                lambda ax: draw_importances(ax, _named_pairs(features).head(20)),
+                lambda ax: draw_importances(ax, features.head(20)),
                 (6.4, 4.6),
             ),
         ],
