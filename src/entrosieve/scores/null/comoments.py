@@ -140,7 +140,7 @@ def block_tests(
     """Fill in the z of (cases, x's scores, y's scores), and (blocks, cases) of log p-values.
 
     ``sets`` says which set of each cloud a case has, and ``blocks`` up to which score of each a test goes, and in
-    what steps.
+    what steps. A step of 0 takes the last of each alone.
     """
     cases, rows, columns = correlations.shape
     line, left, right = np.empty(max(x.edges[-1], y.edges[-1])), np.empty(rows), np.empty(columns)
@@ -164,13 +164,14 @@ def block_tests(
                 own[j, k] = found[j, k] / np.sqrt(variances[j, k] * inflation + 1e-20)
         for test in range(len(blocks)):
             height, width = min(blocks[test, 0], rows), min(blocks[test, 1], columns)
-            step, form, plain, tall, wide = blocks[test, 2], 0.0, 1e-300, 0, 0
-            for j in range(0, height, step):
-                for k in range(0, width, step):
+            top, side = (0, 0) if blocks[test, 2] else (blocks[test, 0] - 1, blocks[test, 1] - 1)
+            step, form, plain, tall, wide = max(blocks[test, 2], 1), 0.0, 1e-300, 0, 0
+            for j in range(top, height, step):
+                for k in range(side, width, step):
                     form += own[j, k] ** 2
                     plain += found[j, k] ** 2
                 tall += variances[j, 0] > 0.0
-            for k in range(0, width, step):
+            for k in range(side, width, step):
                 wide += variances[0, k] > 0.0
             log_pvalues[test, case] = 0.0
             if tall * wide == 0 or freedom[case] < max(tall, wide) + 1.0:
@@ -179,8 +180,8 @@ def block_tests(
             tail = log_pillai_tail(form, tall * wide, tall, bound)
             if tail < min(NOTABLE, best + OUTWEIGHED):
                 taken[:] = 0.0
-                for j in range(0, height, step):
-                    for k in range(0, width, step):
+                for j in range(top, height, step):
+                    for k in range(side, width, step):
                         taken[j, k] = own[j, k]
                 strongest = _strongest(taken, left[:height], right[:width])
                 _moments(x, a, left[:height], line, of_x)

@@ -22,13 +22,13 @@ from .groups import NothingToCompare
 ALL = 2**30  # of a side's scores, in a block
 BINS = 40  # that stand in for a feature's levels
 # An outcome's further tests, and their weights. Each goes up to a score of the feature and one of the outcome, in
-# steps: every other score is what an S or a full wave needs.
+# steps: every other score is what an S or a full wave needs, and a step of 0 takes one alone.
 RELATIONS = {
     (1, 3, 2): 14,
     (3, 1, 2): 13,
-    (1, 2, 1): 4,
-    (2, 1, 1): 4,
-    (1, 4, 1): 2,
+    (1, 2, 0): 8,
+    (2, 1, 0): 8,
+    (1, 4, 1): 3,
     (ALL, 1, 1): 4,
     (1, ALL, 1): 2,
     (ALL, 4, 1): 2,
@@ -156,7 +156,16 @@ class Design:
         )
         found, sets = np.zeros((features, degree, width)), np.zeros((features, 2), np.int64)
         own = np.empty(features, np.int64)
-        correlate(columns, columns.values.view(np.int64), self._by_sample, scores.basis, found, x, own)
+        correlate(
+            columns,
+            columns.values.view(np.int64),
+            self._by_sample,
+            self.orthonormal[0],
+            scores.basis,
+            found,
+            x,
+            own,
+        )
         sets[:, 0] = np.where(own < 0, np.arange(features), own)
         tests = self._tests(found[:, None], x, y, sets, freedom.repeat(features), scores.tested)
         return tests, np.flatnonzero(own < 0)

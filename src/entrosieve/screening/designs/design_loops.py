@@ -4,7 +4,7 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...compute.jit import entry, paced
-from ...compute.lanes import add_at, at_most, each, running, summed, where
+from ...compute.lanes import add_at, at_most, each, index_of, running, summed, where
 from ...compute.linalg import products, set_scaled, sum_of
 from ...compute.sources import leaf
 from ...scores.null.comoments import Cloud
@@ -77,17 +77,27 @@ def _merge_levels(profile: Profile, scale: float, points: Array, weights: Array,
 
 @entry
 def correlate(
-    columns: Columns, bits: Array, contrasts: Array, basis: int, out: Array, cloud: Cloud, sets: Array
+    columns: Columns,
+    bits: Array,
+    contrasts: Array,
+    by_row: Array,
+    basis: int,
+    out: Array,
+    cloud: Cloud,
+    sets: Array,
 ) -> None:
     """Correlate each feature's scores with (samples, contrasts) that are orthonormal, and never visit a zero.
 
-    ``sets`` gets each feature's place in the cloud, which those without ties share, or -1 if it has gaps.
+    ``by_row`` is their transpose. ``sets`` gets each feature's place in the cloud, which those without ties share, or -1 if it has gaps.
     """
     features, degree, width = out.shape
     longest, samples = longest_column(columns), len(contrasts)
     sorter, sample = new_sorter(longest), new_sample(longest, 1, samples)
     profile, everyone = new_profile(longest, 1, 1, degree), np.empty((1, samples))
-    memory, bins = np.empty((degree + width) * longest), np.empty(longest + 1, np.uint32)
+    memory, bins = (
+        np.empty((degree + width) * max(longest, min(3 * longest, samples))),
+        np.empty(longest + 1, np.uint32),
+    )
     everyone[:], last = 1.0, -1
     for f in paced(features):
         zero = _score(columns, bits, f, everyone, basis, degree, sample, sorter, profile)
@@ -95,14 +105,20 @@ def correlate(
         if sum_of(profile.counts[: profile.starts[1]]) < samples:
             continue
         scale = 1.0 / (profile.spreads[0] * np.sqrt(samples)) if profile.degrees[0] else 0.0
-        own = memory[: degree * stored].reshape(degree, stored)
-        others = memory[degree * stored : (degree + width) * stored].reshape(width, stored)
+        is_full = 3 * stored > samples  # then the scores go to the contrasts, and otherwise the other way
+        size = samples if is_full else stored
+        own = memory[: degree * size].reshape(degree, size)
+        others = by_row if is_full else memory[degree * size : (degree + width) * size].reshape(width, size)
         for j in range(degree):
-            scores = profile.scores[j]
+            scores, row = profile.scores[j], own[j]
             base = scores[zero] if zero >= 0 else 0.0  # the contrasts sum to zero, so any level may be
+            for i in each(size if size > stored else 0):
+                row[i] = 0.0
             for i in each(stored):
-                own[j, i] = scale * (scores[profile.levels[i]] - base)
-        for k in range(width):
+                row[np.uint32(sample.groups[i] if is_full else index_of(i))] = scale * (
+                    scores[profile.levels[i]] - base
+                )
+        for k in range(0 if is_full else width):
             for i in each(stored):
                 others[k, i] = contrasts[np.uint32(sample.groups[i]), k]
         products(own, others, out[f], False)
