@@ -74,7 +74,7 @@ SHARE_PRIOR = 20.0  # the discoveries that the shift is credited with before any
 SIDE_SHARE = 0.05  # of those, for spread and for ranks
 
 # relations: the test of an outcome, or with covariates.
-TREND_SHARE = 0.7  # that goes to the first scores alone
+TREND_SHARE = 0.71  # that goes to the first scores alone
 SHIFT_SHARE = 0.85  # the same with covariates
 
 # peaks: their probability.

@@ -119,7 +119,7 @@ def folder(tmp_path_factory):
     (folder / "v2.gct").write_text(
         f"#1.2\n4\t6\nName\tDescription\t{SAMPLES}\n" + rows(list("wxyz"), "na", *COUNTS)
     )
-    (folder / "v2.cls").write_text("6 2 1\n# a b\n1 0 1 0 1 0\n")
+    (folder / "v2.cls").write_text("6 2 1\n# b a\n1 0 1 0 1 0\n")
     return folder
 
 
@@ -208,4 +208,4 @@ def test_a_cut_or_damaged_file_gives_a_message_or_what_is_there(name, folder, tm
             allowed = 0 if name.endswith((".xlsx", ".gz", ".npz")) else 2
             assert len(values_of(found) - values_of(original)) <= allowed, (tmp_path / name).read_bytes()
     assert refusals
-    assert all(message.startswith(f"{name}: ") for message in refusals)
+    assert all(f"{name}: " in message for message in refusals)

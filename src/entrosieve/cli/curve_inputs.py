@@ -32,7 +32,7 @@ def _response(path: Path, decay: Curve, options: CurveOptions) -> Array:
         else [c for c in curves if re.search("irf|response|prompt|lamp", c.name, re.IGNORECASE)]
     )
     if len(named) != 1:
-        raise ValueError(f"{path.name} has {len(curves)} curves: call the response's column IRF")
+        raise ValueError(f"{path} has {len(curves)} curves: call the response's column IRF")
     (found,) = named
     if found.axis is None or decay.axis is None or bool(found.unit) != bool(decay.unit):
         return found.data
@@ -64,6 +64,7 @@ def read_curves(path: Path, options: CurveOptions, spelling: Spelling | None) ->
             kind="curves",
             kernel=experiment,
             columns=columns,
+            curves=options.curves,
             detector=options.detector,
             **vars(spelling or Spelling()),
         ),
@@ -103,6 +104,42 @@ def kernel_for(name: str, curve: Curve, options: CurveOptions, notes: list[str])
     )
 
 
+def _in_one_unit(
+    work: list[tuple[Path, Measurement, Curve]], options: CurveOptions, notes: list[str]
+) -> list[tuple[Path, Measurement, Curve]]:
+    """Bring times in several units to the first, or to that of --unit, which also serves any curve without one."""
+    units = list(dict.fromkeys(curve.unit for *_, curve in work if curve.unit in SECONDS))
+    bare = [path for path, _, curve in work if not curve.unit and curve.axis is not None]
+    if units and bare and not (options.unit or options.channel):
+        raise ValueError(
+            f"{bare[0]} gives no unit, while others are in {units[0]}: say which it has with --unit"
+        )
+    if len(units) + bool(bare) < 2 or (unit := unit_of(options.unit or units[0])) not in SECONDS:
+        return work
+
+    def converted(curve: Curve) -> Curve:
+        if curve.unit not in SECONDS or curve.axis is None:
+            return curve
+        factor, is_diffusion = (
+            SECONDS[curve.unit] / SECONDS[unit],
+            kernel_name(options, "") == "d-t2" or "b_unit" in curve.settings,
+        )
+        return replace(
+            curve,
+            axis=curve.axis * (1 if is_diffusion else factor),
+            second_axis=None if curve.second_axis is None else curve.second_axis * factor,
+            unit=unit,
+            settings={
+                key: value * factor if key == "period" else value for key, value in curve.settings.items()
+            },
+        )
+
+    notes += [
+        f"Times in {' and '.join(other for other in units if other != unit)} were converted to {unit}."
+    ] * (units != [unit])
+    return [(path, found, converted(curve)) for path, found, curve in work]
+
+
 def _joint_fit(
     work: list[tuple[Path, Measurement, Curve]],
     options: CurveOptions,
@@ -116,7 +153,7 @@ def _joint_fit(
     data = np.concatenate([curve.data for *_, curve in work])
     return Fitted(
         f"{len(work)} runs together", job(jointly(*kernels), data, options.sigma, options.total), cutoffs
-    )
+    ).checked()
 
 
 def fit_files(
@@ -131,6 +168,7 @@ def fit_files(
         raise ValueError("name at least one file")
     if options.kernel:
         kernel_name(options)
+    calibration = None if options.calibration is None else positive(options.calibration, "--calibration")
     work, fits, sources, failures, notes = [], [], [], [], list[str]()
     for path in files:
         try:
@@ -139,6 +177,7 @@ def fit_files(
             sources.append(f"Read {path.name} as {found}")
         except (OSError, ValueError) as error:
             failures.append(explain(error))
+    work = _in_one_unit(work, options, notes)
     if options.joint:
         if failures:
             raise ValueError("\n".join(failures[:10]))
@@ -157,14 +196,15 @@ def fit_files(
                     title,
                     job(kernel_for(name, curve, options, notes), curve.data, sigma, options.total),
                     cutoffs,
-                )
+                    calibration or curve.settings.get("calibration"),
+                ).checked()
             )
             names.append(name)
         except ValueError as error:
             failures.append(
-                f"{path.name}: {error}"
+                f"{path}: {error}"
                 if options.kernel is None or len(found.curves) == 1
-                else f"{path.name}, {curve.name}: {error}"
+                else f"{path}, {curve.name}: {error}"
             )
     failures = list(dict.fromkeys(failures))
     if not fits:

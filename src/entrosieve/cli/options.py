@@ -32,6 +32,10 @@ class CurveOptions:
     """One of those that entrosieve kernels lists, or a file with a matrix. Not needed where the file says."""
     columns: str | None = None
     """By name or number, axis first: "time,signal", or "1,2+3" for a real and an imaginary part."""
+    curves: Literal["rows", "columns"] | None = None
+    """Which way the curves run, where the file leaves it open. In rows, the axis is on top."""
+    calibration: float | None = None
+    """The volume of one unit of signal, which turns the total into a volume. A GeoSpec file has its own."""
     unit: str | None = None
     """The unit of the file's axis, such as ms."""
     window: Annotated[tuple[float, float] | None, Parameter(allow_leading_hyphen=True)] = None

@@ -89,9 +89,9 @@ def _mask(path: Path | None, shape: tuple[int, ...], image: Image | None) -> Arr
         raise FileNotFoundError(errno.ENOENT, "there is no such file", str(path))
     mask = np.squeeze(read_matrix(path) if (values := image_mask(path, image)) is None else values)
     if mask.shape not in (tuple(side for side in shape if side > 1), (np.prod(shape),)):
-        raise ValueError(f"{path.name} has shape {mask.shape}, but the curves are laid out as {shape}")
+        raise ValueError(f"{path} has shape {mask.shape}, but the curves are laid out as {shape}")
     if not np.nan_to_num(mask).any():
-        raise ValueError(f"{path.name} is zero everywhere, which leaves no curve to fit")
+        raise ValueError(f"{path} is zero everywhere, which leaves no curve to fit")
     return mask.reshape(shape)
 
 

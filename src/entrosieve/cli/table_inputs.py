@@ -131,7 +131,7 @@ def read_like(path: Path, known: Samples, options: TableOptions, spelling: Spell
     order = present.get_indexer(wanted)
     if (order < 0).any():
         raise ValueError(
-            f"{path.name} lacks {(order < 0).sum():,} of the features, such as {ours[order < 0].iloc[0]!r}"
+            f"{path} lacks {(order < 0).sum():,} of the features, such as {ours[order < 0].iloc[0]!r}"
         )
     return found._replace(samples=replace(found.samples, X=in_memory(found.samples.X)[:, order]))
 

@@ -14,18 +14,20 @@ from ..compute.extras import require
 from ..compute.progress import waiting
 from ..kernels.registry import is_map
 from .curves.measurement import curves_of
+from .curves.sweeps import sweeps_of
 from .formats import arrays, expression, impedance, nmr, optical
 from .images import IMAGE_READERS, is_image
-from .records import Image, Measurement, Samples
+from .records import Curve, Image, Measurement, Samples
 from .request import Request, naming
 from .tables.labels import joined, oriented, read_labels, with_label
 from .tables.sheet import read_sheet, sheet_of_frame
-from .text.decoding import WORKBOOKS, suffix
+from .text.decoding import WORKBOOKS, holds_numbers, sheets_of, suffix
 
 Location = str | os.PathLike[str]
 # Each returns None for a file that is not of its format.
 CURVE_READERS = (
     arrays.numpy_curves,
+    nmr.spinsolve_binary,
     nmr.geospec,
     nmr.minispec,
     optical.alv,
@@ -34,9 +36,10 @@ CURVE_READERS = (
     impedance.zplot,
     impedance.eclab,
     impedance.gamry,
+    impedance.versastudio,
     nmr.spinsolve,
 )
-TABLE_READERS = expression.gct, expression.geo
+TABLE_READERS = expression.gct, expression.geo, expression.geo_dataset
 BINARY_TABLES = ".h5ad", ".h5", ".parquet", ".pq", ".mtx", ".zarr"
 
 
@@ -47,6 +50,7 @@ def read(
     kind: Literal["curves", "table"] | None = None,
     kernel: str | None = None,
     columns: Sequence[str] | None = None,
+    curves: Literal["rows", "columns"] | None = None,
     label: str | None = None,
     labels: Location | None = None,
     features: Literal["rows", "columns"] | None = None,
@@ -63,13 +67,15 @@ def read(
     Parameters
     ----------
     path
-        A file, or a 10x folder.
+        A file, or a folder of 10x, Parquet or Spinsolve.
     kind
         "curves" or "table". By default the format or the other options decide; failing that, text is
         curves if it has no column of words and its axis is in order.
     kernel, columns
         For curves: the experiment, which tells what the columns can be; and the columns by name or number
         from 1, axis first, with "real+imaginary" for a complex signal.
+    curves
+        Whether they run along "rows", with the axis on top, or down "columns", where the file leaves it open.
     label, labels
         For tables: the column or row that holds the groups; and a second file that holds it.
     features
@@ -96,6 +102,10 @@ def read(
         raise ValueError(
             "kind is 'curves' or 'table', features is 'rows' or 'columns', and decimal is '.' or ','"
         )
+    if curves not in (None, "rows", "columns"):
+        raise ValueError(f"curves is 'rows' or 'columns', not {curves!r}")
+    if (place / "data.1d").is_file():
+        place /= "data.1d"
     if is_image(place) and kind != "table":
         with naming(place):
             image = IMAGE_READERS[suffix(place)](place, detector)
@@ -103,16 +113,20 @@ def read(
             return image
         notes = image.notes + ("all pixels summed",) * (image.data.ndim > 1)
         return Measurement(image.format, (image.curve(Request(place).name),), image.experiment, notes=notes)
-    request = Request(place, kernel, columns and [str(column) for column in columns], sheet, decimal)
+    request = Request(place, kernel, columns and [str(column) for column in columns], sheet, decimal, curves)
     binary = place.is_dir() or suffix(place) in BINARY_TABLES
     kind = kind or (
-        "curves" if kernel or columns else "table" if binary or label or labels or features else None
+        "curves"
+        if kernel or columns or curves
+        else "table"
+        if binary or label or labels or features
+        else None
     )
     table = None if labels is None else read_labels(Path(labels))
     with naming(place):
         if kind == "curves" and binary:
             raise ValueError("this is a folder or a table of samples, not a file of curves")
-        if kind != "table" and (found := _curves(request, sure=kind == "curves")):
+        if kind != "table" and (found := _curves_of_sheets(request, sure=kind == "curves")):
             return found
         wanted = [name for name in (label, *annotations) if name]
         samples = _table(request, wanted, features, table, layer, use_raw, lazy)
@@ -128,6 +142,35 @@ def read(
         return with_label(samples if table is None else joined(samples, table, wanted), label)
 
 
+def _curves_of_sheets(request: Request, sure: bool) -> Measurement | None:
+    """Read a file, or every sheet of a workbook."""
+    sheets = sheets_of(request.path) if suffix(request.path) in WORKBOOKS and request.sheet is None else {}
+    if len(sheets) < 2:
+        return _curves(request, sure)
+    parts, notes = {}, []
+    for name, rows in sheets.items():
+        if not holds_numbers(rows):
+            notes.append(f"sheet {name!r} has no numbers and was passed over")
+            continue
+        try:
+            if (found := _curves(replace(request, sheet=name), sure)) is None:
+                return None
+        except ValueError as error:
+            raise ValueError(f"in sheet {name!r}, {error} (--sheet reads one alone)") from None
+        parts[name] = found
+    if len(parts) < 2:
+        return next(
+            (replace(found, notes=(*found.notes, *notes)) for found in parts.values()), None
+        ) or _curves(request, sure)
+    curves = [
+        replace(c, name=f"{name} {c.name.removeprefix(request.name)}".strip())
+        for name, found in parts.items()
+        for c in found.curves
+    ]
+    notes = [*(f"sheet {name!r}: {note}" for name, found in parts.items() for note in found.notes), *notes]
+    return replace(next(iter(parts.values())), curves=tuple(curves), notes=tuple(notes))
+
+
 def _curves(request: Request, sure: bool) -> Measurement | None:
     for reader in CURVE_READERS:
         if found := reader(request):
@@ -135,16 +178,17 @@ def _curves(request: Request, sure: bool) -> Measurement | None:
     if is_map(request.experiment):
         return nmr.plain_map(request.block(), request.name)
     if not sure:
-        if request.find(r"#1\.[23]|!Series_", within=5) is not None:
+        if request.find(r"#1\.[23]|!Series_|\^DATA", within=5) is not None:
             return None
         try:
             block = request.block()
         except ValueError:  # the table's reader will say what is wrong
             return None
-        steps = np.diff(block.values[:, 0][~np.isnan(block.values[:, 0])])
-        if block.textual or not ((steps > 0).all() or (steps < 0).all()):
+        first = block.values[:, 0][~np.isnan(block.values[:, 0])]
+        steps = (np.diff(sweep.data) for sweep in sweeps_of(Curve("", first, first)))
+        if block.textual or not all((each > 0).all() or (each < 0).all() for each in steps):
             return None
-    found = curves_of(request.block(), request.name, request.experiment, request.columns)
+    found = curves_of(request.block(), request.name, request.experiment, request.columns, request.curves)
     return replace(found, format=_title(request.path))
 
 
@@ -162,14 +206,16 @@ def _table(
     lazy: bool,
 ) -> Samples:
     path, ending = request.path, suffix(request.path)
-    if path.is_dir() or ending in (".h5ad", ".h5", ".mtx"):
+    if path.is_dir() and any(next(path.glob(pattern), None) for pattern in ("*.parquet", "*=*/*.parquet")):
+        ending = ".parquet"
+    elif path.is_dir() or ending in (".h5ad", ".h5", ".mtx"):
         from .formats import cells
 
         if ending in (".h5ad", ".zarr"):
             return cells.anndata_file(path, layer, use_raw, lazy)
         if ending == ".h5":
             return cells.tenx_h5(path)
-        return cells.tenx_folder(path if path.is_dir() else path.parent)
+        return cells.tenx_folder(path)
     if layer or use_raw:
         raise ValueError("layers belong to AnnData files only")
     if ending in (".parquet", ".pq"):
@@ -210,6 +256,8 @@ def read_labelled_matrix(path: Path) -> tuple[Array, Any]:
                 raise ValueError(f"it must hold one array, but holds {len(found)}")
             return numbers(found[0], "the array"), None
         values = (block := Request(path).block()).values
+        if empty := sorted(set(range(block.positions[0], block.positions[-1])) - set(block.positions)):
+            raise ValueError(f"column {empty[0]} of the matrix holds no numbers: fill it in, or remove it")
         # Data frames are saved with their column numbers on top, and their row numbers down the side.
         if (
             len(values) > 2
@@ -219,4 +267,4 @@ def read_labelled_matrix(path: Path) -> tuple[Array, Any]:
             and width > 2
         ):
             return values[1:, -width:], None
-        return values, block.names if all(block.names) else None
+        return values, block.headers if all(block.headers) else None

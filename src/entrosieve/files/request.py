@@ -22,6 +22,7 @@ class Request:
     columns: Sequence[str] | None = None
     sheet: str | None = None
     decimal: str | None = None
+    curves: str | None = None
 
     @cached_property
     def lines(self) -> Lines:
@@ -66,8 +67,8 @@ def number_in(header: dict[str, str | float], pattern: str) -> float | None:
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """Put the file's name before any complaint about it."""
+    """Put the file's path before any complaint about it."""
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"{path.name}: {error}") from None
+        raise ValueError(f"{path}: {error}") from None

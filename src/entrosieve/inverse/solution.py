@@ -216,7 +216,7 @@ class Solution(Result):
         known = not np.isnan(self.sigma).any()
         residuals = self.data - self.predict()
         residuals = self.standardised_residuals if known else residuals
-        return draw_residuals(ax, self.axes, np.where(self.used, residuals, np.nan), known)
+        return draw_residuals(ax, self.axes, np.where(self.used, residuals, np.nan), self.predict(), known)
 
     def _headline(self, *, figures: bool = True) -> str:
         """Return the total, the log mean, the noise and the nuisance terms as one line."""

@@ -9,12 +9,32 @@ from ..compute.arrays import Array
 from .style import BLUE, GREY, ORANGE, PALETTE, RED, Side, canvas, plain
 
 MANY = 2000  # points, above which a vector figure holds them as an image
+HIDDEN = 0.03  # of an axis, within which the first half of a decay is not seen
+APART = 0.06  # of an axis, that two labels need
 
 
 def _label_x(ax: Axes, side: Side) -> None:
     ax.set_xlabel(plain(side.label))
     if side.logarithmic:
         ax.set_xscale("log")
+
+
+def _label_decay(ax: Axes, side: Side, fit: Array) -> None:
+    """Label the axis of a curve, and make it logarithmic if much of the decay would lie against its edge."""
+    _label_x(ax, side)
+    order = np.argsort(side.values)
+    x, left = (
+        side.values[order],
+        np.abs(fit[..., order] - fit[..., order[-1:]]).reshape(-1, order.size).max(axis=0),
+    )
+    if side.logarithmic or x[0] < 0 or x.size < 50 or not left[0] > 0.9 * left.max():
+        return
+    if x[np.flatnonzero(left > 0.5 * left[0])[-1]] < HIDDEN * x[-1]:
+        if x[0] > 0:
+            ax.set_xscale("log")
+        else:
+            ax.set_xscale("symlog", linthresh=x[x > 0][0], linscale=0.3)
+            ax.set_xlim(0, 1.3 * x[-1])
 
 
 def _dots(ax: Axes, x: Array, y: Array, **style: object) -> None:
@@ -49,8 +69,11 @@ def draw_distribution(
         if band is not None:
             ax.fill_between(x, *band, color=BLUE, alpha=0.2, linewidth=0, label="95% band")
             ax.legend(frameon=False)
+        _label_x(ax, grids[0])
         for place in places[:, 0]:
             ax.axvline(place, color=RED, linewidth=0.6, linestyle=":")
+        by_share = places[np.argsort(-np.interp(places[:, 0], x, np.abs(mass))), 0]
+        for place in by_share[_apart(ax, by_share, np.zeros(by_share.size), 1.3 * APART)]:
             ax.text(
                 place,
                 1.01,
@@ -76,9 +99,9 @@ def draw_cumulative(
     ax.fill_between(edges, low, high, color=BLUE, alpha=0.2, linewidth=0)
     for cutoff, share in marks:
         ax.axvline(cutoff, color=RED, linewidth=0.8, linestyle="--")
-        ax.annotate(
-            f"{share:.1%} below {cutoff:g}", (cutoff, share), (5, -12), textcoords="offset points", color=RED
-        )
+        ax.plot(cutoff, share, "o", color=RED, label=f"{share:.1%} below {cutoff:g}")
+    if marks:
+        ax.legend(frameon=False)
     ax.set_ylabel("cumulative share")
     _label_x(ax, grid)
     return ax
@@ -106,7 +129,7 @@ def draw_fit(
         ax.set_ylabel(ordinate)
         if data.min() >= 0 and data.max() > 100 and (data == np.round(data)).all():  # photon counts
             ax.set_yscale("symlog", linthresh=10)
-        _label_x(ax, axes[-1])
+        _label_decay(ax, axes[-1], fit)
     _dots(ax, x[used], data[used], label="data")
     runs = np.split(np.arange(order.size), np.flatnonzero(np.diff(axes[-1].values) < 0) + 1)
     lines = []
@@ -122,19 +145,21 @@ def draw_fit(
     return ax
 
 
-def draw_residuals(ax: Axes | None, axes: Sequence[Side], residuals: Array, standardised: bool) -> Axes:
+def draw_residuals(
+    ax: Axes | None, axes: Sequence[Side], residuals: Array, fit: Array, standardised: bool
+) -> Axes:
     """Draw residuals along the axis; complex ones as two series."""
     ax = canvas(ax, (6.4, 2.4))
     x = np.broadcast_to(axes[-1].values, residuals.shape).ravel()
     if np.iscomplexobj(residuals):
         _dots(ax, x, residuals.real, color=BLUE, label="real")
         _dots(ax, x, residuals.imag, color=ORANGE, label="imaginary")
-        ax.legend(frameon=False, ncols=2)
+        ax.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     else:
         _dots(ax, x, residuals.ravel())
     ax.axhline(0, color="black", linewidth=0.6)
     ax.set_ylabel("residual / noise" if standardised else "residual")
-    _label_x(ax, axes[-1])
+    _label_decay(ax, axes[-1], fit)
     return ax
 
 
@@ -163,6 +188,29 @@ def draw_overlay(ax: Axes | None, curves: Sequence[tuple[str, Side, Array]], ord
     return ax
 
 
+def draw_series(ax: Axes | None, peaks: Sequence[tuple[str, Array]], grid: Side) -> Axes:
+    """Draw each curve's rows of position, interval and share, one curve after another."""
+    ax = canvas(ax)
+    for k, (position, low, high, share) in enumerate(rows.T for _, rows in peaks):
+        ax.vlines(np.full(position.size, k), low, high, color=GREY, linewidth=1)
+        ax.scatter(
+            np.full(position.size, k),
+            position,
+            6 + 160 * np.abs(share).clip(0, 1) / max(len(peaks) / 30, 1),
+            color=BLUE,
+            zorder=3,
+        )
+    step = -(-len(peaks) // 30)
+    names = [plain(name, 24) for name, _ in peaks[::step]]
+    ax.set_xticks(range(0, len(peaks), step), names, rotation=40, ha="right", fontsize="small")
+    ax.set(
+        ylabel=plain(grid.label),
+        yscale="log" if grid.logarithmic else "linear",
+        xlim=(-0.6, len(peaks) - 0.4),
+    )
+    return ax
+
+
 def draw_errors(ax: Axes | None, first: int, errors: Array, least: float, names: tuple[str, str]) -> Axes:
     """Draw an error against the number of points measured, with the least that it could be."""
     ax = canvas(ax)
@@ -174,9 +222,18 @@ def draw_errors(ax: Axes | None, first: int, errors: Array, least: float, names:
     return ax
 
 
+def _apart(ax: Axes, x: Array, y: Array, room: float) -> list[int]:
+    """Return the points that have room for a label, the earliest first."""
+    ax.autoscale_view()
+    places, kept = (ax.transScale + ax.transLimits).transform(np.column_stack([x, y])), list[int]()
+    for k, place in enumerate(places):
+        if all(np.abs(place - places[other]).max() > room for other in kept):
+            kept.append(k)
+    return kept
+
+
 def _mark(ax: Axes, x: Array, y: Array) -> None:
     if x.size:
         ax.plot(x, y, "o", markerfacecolor="none", color=RED, markersize=8, label="relevant points")
-    for number, point in enumerate(zip(x[:20], y[:20], strict=True), 1):
-        offset = (6, 6 if number % 2 else -12)
-        ax.annotate(str(number), point, offset, textcoords="offset points", color=RED, fontsize="small")
+    for k in _apart(ax, x[:20], y[:20], APART / 2):
+        ax.annotate(str(k + 1), (x[k], y[k]), (6, 6), textcoords="offset points", color=RED, fontsize="small")

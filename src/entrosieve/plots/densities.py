@@ -27,7 +27,7 @@ def draw_comparison(
     ax.plot(u, density, color=BLUE)
     top = min(high.max(), 1.6 * density.max()) * 1.05
     ax.set(xlabel=f"{'pooled' if pooled else 'reference'} quantile u", ylabel="comparison density")
-    ax.set(xlim=(0, 1), ylim=(0, max(top, 1.3)))
+    ax.set(xlim=(0, 1), xticks=[0, 0.5, 1], ylim=(0, max(top, 1.3)))
     ax.set_title(plain(title, 36), fontsize="medium")
     return ax
 

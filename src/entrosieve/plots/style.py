@@ -44,4 +44,4 @@ def canvas(ax: Axes | None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
 def plain(text: Any, most: int = 60) -> str:
     """Return a user's text short enough for a label, and safe from being read as mathematics."""
     words = str(text)
-    return (words if len(words) <= most else words[: most - 1] + "…").replace("$", r"\$")
+    return (words if len(words) <= most else f"{words[: most - 8]}…{words[-7:]}").replace("$", r"\$")

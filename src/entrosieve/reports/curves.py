@@ -9,10 +9,12 @@ import pandas as pd
 
 from ..inverse.invert.result import Inversion
 from ..inverse.planning.plan import Plan
-from ..inverse.regions import side_of, spans_between
+from ..inverse.regions import shares_between, side_of, spans_between
 from ..inverse.select.result import STOPS, Selection
 from ..inverse.solution import typical_noise
-from .report import Plot, Report, Table
+from .page_tables import Table, plain_heading
+from .report import Plot, Report
+from .series import overlay, peak_series, wide_table
 
 MOST_DRAWN = 24  # curves that get figures of their own
 INVERSION = (
@@ -37,6 +39,35 @@ class Fitted(NamedTuple):
     name: str
     result: Inversion | Selection
     cutoffs: Cutoffs = Cutoffs()
+    calibration: float | None = None  # the volume of a unit of signal
+
+    def checked(self) -> "Fitted":
+        """Refuse a cut-off outside the grid."""
+        if self.cutoffs.positions:
+            grids = self.result.grids
+            shares_between([grids[side_of(grids, self.cutoffs.axis or -1)]], self.cutoffs.positions)
+        return self
+
+    def volume(self) -> dict[str, float]:
+        if self.calibration is None:
+            return {}
+        total = self.result.statistics().get("total", ()) if isinstance(self.result, Inversion) else ()
+        keys, values = ("volume", "volume_low", "volume_high"), total or (self.result.total,)
+        return {key: self.calibration * value for key, value in zip(keys, values, strict=False)}
+
+    def amounts(self) -> list[str]:
+        """Return a line for the volume, and for each share."""
+        volume, lines = list(self.volume().values()), []
+        if volume:
+            lines.append(
+                f"volume: {volume[0]:.4g}" + (" ({:.4g} to {:.4g})".format(*volume[1:]) if volume[1:] else "")
+            )
+        for share in self.shares():
+            span = f"of {share['axis']} " * (len(self.result.grids) > 1) + span_in_words(
+                share["from"], share["to"]
+            )
+            lines.append(f"share {span}: {share['value']:.3f} ({share['low']:.3f} to {share['high']:.3f})")
+        return lines
 
     @property
     def selection(self) -> Selection:
@@ -90,6 +121,7 @@ class Fitted(NamedTuple):
             record |= {"shares": self.shares()} if self.cutoffs.positions else {}
         else:
             record["multipliers"] = result.multipliers
+        record |= self.volume()
         units = {key: unit for key in record if (unit := result.words.unit(key))}
         return record | {"units": units, "grid": result.grid, "distribution": result.distribution}
 
@@ -118,12 +150,7 @@ class Fitted(NamedTuple):
         return f"{count}{f', at {grid.name} ' if places else ''}{', '.join(places)}.{mean}"
 
     def text(self) -> str:
-        lines = [str(self.result)]
-        for share in self.shares():
-            span = f"of {share['axis']} " * (len(self.result.grids) > 1) + span_in_words(
-                share["from"], share["to"]
-            )
-            lines.append(f"share {span}: {share['value']:.3f} ({share['low']:.3f} to {share['high']:.3f})")
+        lines = [str(self.result), *self.amounts()]
         places = ", ".join(
             f"{x:.4g}" if np.ndim(x) == 0 else "({:.3g}, {:.3g})".format(*x) for x in self.relevant()[:12]
         )
@@ -179,31 +206,41 @@ def curves_report(fits: list[Fitted], sources: list[str], failures: list[str], k
             [frame(fit) for fit in fits], keys=[fit.name for fit in fits], names=["curve"]
         ).reset_index(0)
 
-    def summary() -> pd.DataFrame:
-        records = (fit.record() for fit in fits)
-        return pd.DataFrame(
-            [
-                {k: v for k, v in r.items() if np.isscalar(v) and k != "stop"}
-                | {"relevant": len(r["selected"])}
-                for r in records
-            ]
-        )
+    def row(fit: Fitted) -> dict[str, Any]:
+        record = fit.record()
+        found = {k: v for k, v in record.items() if np.isscalar(v) and k != "stop"} | {
+            "relevant": len(record["selected"])
+        }
+        for k, share in enumerate(record.get("shares", ()), 1):
+            found |= {
+                f"share_{k}": share["value"],
+                f"share_{k}_low": share["low"],
+                f"share_{k}_high": share["high"],
+            }
+        return found
 
     def relevant(fit: Fitted) -> pd.DataFrame:
         return pd.DataFrame(
             {"index": fit.selection.selected, "at": fit.relevant(), "multiplier": fit.selection.multipliers}
         )
 
-    tables = [Table("summary", summary, "Summary")]
-    tables += [Table("peaks", stacked(lambda fit: fit.result.peaks()), "Peaks")] * inverted  # type: ignore[union-attr]
-    tables += [Table("selected", stacked(relevant), "" if several else "Relevant measurements")]
+    heading = partial(_heading, fits)
+    tables = [Table("summary", lambda: pd.DataFrame(map(row, fits)), "Summary", heading)]
+    tables += [Table("peaks", stacked(lambda fit: fit.result.peaks()), "Peaks", heading)] * inverted  # type: ignore[union-attr]
+    tables += [Table("selected", stacked(relevant), "" if several else "Relevant measurements", heading)]
     tables += [
         Table("distribution", stacked(lambda fit: fit.result.to_frame())),
         Table("fit", stacked(lambda fit: fit.result.fit_frame())),
     ]
     plots = [] if several else fits[0].plots()
     if several:
-        plots = [Plot("overlay", "The distributions of all curves.", partial(_overlay, fits), (9.0, 4.2))]
+        alike = [(fit.name, fit.result) for fit in fits if fit.result.grids[0].label == first.grids[0].label]
+        which = "all curves" if len(alike) == len(fits) else f"the curves of {first.grids[0].label}"
+        tables.append(Table("distributions", partial(wide_table, alike)))
+        plots = [Plot("overlay", f"The distributions of {which}.", partial(overlay, alike), (9.0, 4.2))]
+        if inverted and first.grids[0].is_ordered:
+            caption = "The peaks from curve to curve, with their intervals. A dot's area is its share."
+            plots.append(Plot("series", caption, partial(peak_series, alike), (9.0, 4.2)))  # type: ignore[arg-type]
         plots += [plot for k, fit in enumerate(fits[:MOST_DRAWN], 1) for plot in fit.plots(f"-{k}")]
     grid = first.grids[0]
     methods = (
@@ -211,6 +248,7 @@ def curves_report(fits: list[Fitted], sources: list[str], failures: list[str], k
         f"{grid.values.max():.3g}{' for the first curve' * several}. {INVERSION * inverted}{SELECTION.format(q=fits[0].selection.q)}"
     )
     findings = [f"{fit.name}: " * several + fit.finding() for fit in fits[:12]]
+    findings += [] if several else [f"{line[0].upper()}{line[1:]}." for line in fits[0].amounts()]
     warnings = [f"{fit.name}: " * several + warning for fit in fits for warning in fit.result.warnings]
     return Report(
         title=f"{len(fits)} curves" if several else fits[0].name,
@@ -243,21 +281,28 @@ def _overall(fits: list[Fitted]) -> str:
     return f"{len(fits)} curves were fitted{f', of which {empty} have no signal' if empty else ''}.{span}"
 
 
-def _overlay(fits: list[Fitted], ax: Any) -> None:
-    from ..plots.curves import draw_overlay
-
-    draw_overlay(
-        ax,
-        [
-            (
-                fit.name,
-                fit.result.grids[0],
-                fit.result.words.drawn(fit.result.distribution.reshape(fit.result.grid.size, -1).sum(axis=1)),
-            )
-            for fit in fits
-        ],
-        fits[0].result.words.field.ordinate,
-    )
+def _heading(fits: list[Fitted], key: str) -> str:
+    """Return a column's heading on the page, or nothing for one that would only repeat or distract."""
+    first = fits[0]
+    if key in ("unit", "has_signal", "first_bin", "last_bin") or (key in ("curve", "name") and not fits[1:]):
+        return ""
+    grids = first.result.grids
+    own = {
+        "relevant": "relevant points",
+        "at": ", ".join(axis.label for axis in first.result.axes),
+        "position": grids[0].label,
+        "position_2": grids[-1].label,
+    }
+    own |= {
+        name: f"share {span_in_words(*span)}" for name, span in spans_between(first.cutoffs.positions).items()
+    }
+    if any(fit.result.grids[0].label != grids[0].label for fit in fits):  # they have no unit in common
+        return (
+            plain_heading(key)
+            if key in ("position", "log_mean", "total")
+            else own.get(key, plain_heading(key))
+        )
+    return own.get(key) or first.result.words.heading(key)
 
 
 def plan_report(plan: Plan, sources: list[str], kernel: str, piloted: bool) -> Report:

@@ -11,7 +11,8 @@ from ..plots.features import draw_scores
 from ..scores.ranks import mid_ranks, rank_scores
 from ..screening.screen.method import screen
 from .curves import Fitted, curves_report
-from .report import Plot, Report, Table
+from .page_tables import Table
+from .report import Plot, Report
 from .samples import screening_report
 
 

@@ -11,7 +11,8 @@ from ..files.records import Image
 from ..inverse.diagnosis import POOR_FIT
 from .curves import INVERSION, SELECTION
 from .map_set import MOST_DRAWN, Maps
-from .report import Plot, Report, Table
+from .page_tables import Table
+from .report import Plot, Report
 
 MOST_LISTED = 10**6  # curves in the CSV table
 TYPICAL = {"low": 0.1, "middle": 0.5, "high": 0.9}  # quantiles of the main map

@@ -6,16 +6,13 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .. import __version__
 from ..compute.progress import with_progress
 from ..files.write import write_csv
+from .page_tables import Table, shown
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-MOST_ROWS = 2000  # of a table on the page; its CSV file has them all
 PAPERS = {
     "measurements": "L. Rebollo-Neira and A. Plastino, Nonextensive maximum-entropy-based formalism for data subset "
     "selection, Phys. Rev. E 65, 011113 (2001), doi:10.1103/PhysRevE.65.011113",
@@ -32,14 +29,6 @@ class Plot(NamedTuple):
     draw: Callable[[Any], Any]
     size: tuple[float, float] = (6.4, 4.0)
     section: str = ""
-
-
-class Table(NamedTuple):
-    """``make`` is called only if the report is written. A table without a caption is not on the page."""
-
-    name: str
-    make: Callable[[], "pd.DataFrame"]
-    caption: str = ""
 
 
 @dataclass
@@ -62,17 +51,12 @@ class Report:
         """Write the tables, the figures and the page; return the page."""
         from jinja2 import Environment, PackageLoader, StrictUndefined
 
-        shown = []
+        tables = []
         for table in self.tables:
             frame = table.make()
             write_csv(frame, folder / f"{table.name}.csv")
             if table.caption and len(frame):
-                rows = [
-                    [_cell(value) for value in row] for row in frame.head(MOST_ROWS).itertuples(index=False)
-                ]
-                shown.append(
-                    {"table": table, "columns": list(frame.columns), "rows": rows, "count": len(frame)}
-                )
+                tables.append(shown(table, frame))
         sections: dict[str, list[tuple[Plot, str]]] = {}
         for plot in with_progress(self.plots, len(self.plots), "Drawing"):
             sections.setdefault(plot.section, []).append((plot, _render(plot, folder)))
@@ -81,19 +65,10 @@ class Report:
         ).get_template("report.html")
         papers = [PAPERS[name] for name in self.papers]
         page = template.render(
-            report=self, tables=shown, sections=sections, papers=papers, version=__version__, command=command
+            report=self, tables=tables, sections=sections, papers=papers, version=__version__, command=command
         )
         (folder / "report.html").write_text(page, encoding="utf-8")
         return folder / "report.html"
-
-
-def _cell(value: Any) -> tuple[str, str]:
-    """Return a cell's text, and the number that it sorts by if it is one."""
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return "" if value is None else str(value), ""
-    if value != value:
-        return ("", "")
-    return (f"{value:.4g}" if isinstance(value, float) else str(value), repr(float(value)))
 
 
 def _render(plot: Plot, folder: Path) -> str:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from .report import Plot, Report, Table
+from .page_tables import Table, plain_heading
+from .report import Plot, Report
 
 if TYPE_CHECKING:
     from ..densities.compare.result import Comparison
@@ -34,6 +35,10 @@ FITTED = "The reference was fitted by maximum likelihood, and the p-value is fro
 SAMPLES = ("samples",)
 
 
+def _main_columns(key: str) -> str:
+    return "" if key.startswith("component_") or key in ("strength", "log10_pvalue") else plain_heading(key)
+
+
 def _methods(result: "Screening | Markers", steps: list[str]) -> str:
     tests = " ".join(text for name, text in TESTS.items() if name in result.test)
     return TEST.format(
@@ -59,7 +64,6 @@ def screening_report(result: "Screening", title: str, sources: list[str], steps:
         findings.append(
             f"The strongest is {result.features[best]}, and the ranking's largest gap is after {result.gap}."
         )
-    shown = min(max(30, result.gap + 3), sure.size)
     return Report(
         title,
         findings,
@@ -77,13 +81,13 @@ def screening_report(result: "Screening", title: str, sources: list[str], steps:
         },
         _methods(result, steps),
         SAMPLES,
-        tables=[Table("features", table, "Features, strongest first")],
+        tables=[Table("features", table, "Features, strongest first", _main_columns)],
         plots=[
             Plot(
                 "ranking",
                 "The strongest features, split by the kind of difference.",
                 result.plot,
-                (6.4, 1.4 + 0.17 * shown),
+                (6.4, 1.4 + 0.17 * result.bars()),
             ),
             Plot(
                 "comparisons",
@@ -135,6 +139,7 @@ def markers_report(result: "Markers", title: str, sources: list[str], steps: lis
                 "top",
                 lambda: table().groupby("group", sort=False).head(100),
                 "The top 100 of each group; markers.csv has all",
+                _main_columns,
             ),
         ],
         plots=[

@@ -1,7 +1,9 @@
 """The block of numbers in an instrument's export, between its preamble and whatever follows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,14 +17,22 @@ from ..text.tiles import parse
 
 @dataclass(frozen=True)
 class Block:
-    """Columns of numbers, NaN where a cell is empty. A column without a header has the name ""."""
+    """Columns of numbers, NaN where a cell is empty. A column without a header has the header ""."""
 
     values: Array
-    names: list[str]
-    units: list[str]
+    headers: list[str]  # as they are written
     positions: list[int]  # in the file, from 1
-    textual: Sequence[str] = ()  # the columns of words, which were passed over
+    stated_units: Sequence[str] = ()  # in a row of their own
+    textual: Mapping[str, Array] = field(default_factory=dict)  # the columns of words, which were passed over
     layout: Layout | None = None
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The headers without what may be units."""
+        return [name_and_unit(header)[0] for header in self.headers]
+
+    def unit(self, column: int) -> str:
+        return name_and_unit(self.headers[column])[1] or "".join(self.stated_units[column : column + 1])
 
     @property
     def notes(self) -> list[str]:
@@ -32,33 +42,53 @@ class Block:
 
     @classmethod
     def bare(cls, values: Array) -> "Block":
-        width = values.shape[1]
-        return cls(values, [""] * width, [""] * width, list(range(1, width + 1)))
+        return cls(values, [""] * values.shape[1], list(range(1, values.shape[1] + 1)))
 
-    def title(self, column: int) -> str:
-        return self.names[column] or f"column {self.positions[column]}"
+    def headed(self, cells: Sequence[str]) -> "Block":
+        """Give the columns a header that the format puts elsewhere, or that is wider than the rows."""
+        return replace(
+            self, headers=["".join(cells[position - 1 : position]).strip() for position in self.positions]
+        )
+
+    @cached_property
+    def titles(self) -> list[str]:
+        """A different one for each column."""
+        counts = Counter(self.headers)
+        return [
+            header
+            if header and counts[header] == 1
+            else f"{header} (column {k})"
+            if header
+            else f"column {k}"
+            for header, k in zip(self.headers, self.positions, strict=True)
+        ]
 
     def find(self, wanted: str) -> int:
-        """Return the column with this name, in any letter case, or at this position in the file."""
+        """Return the column with this name, with or without its unit and in any letter case, or at this position."""
         key = wanted.strip().casefold()
-        for name in key, name_and_unit(key)[0]:
-            if matches := [i for i, own in enumerate(self.names) if own.casefold() == name]:
+        for own, name in (
+            (self.titles, wanted),
+            *(([n.casefold() for n in each], key) for each in (self.headers, self.names)),
+        ):
+            if len(matches := [i for i, each in enumerate(own) if each == name]) > 1:
+                raise ValueError(
+                    f"{len(matches)} columns are called {wanted!r}: give the number of the one you mean"
+                )
+            if matches:
                 return matches[0]
         if key.isdigit() and int(key) in self.positions:
             return self.positions.index(int(key))
-        known = ", ".join(self.title(i) for i in range(len(self.names[:30])))
-        raise ValueError(f"there is no column {wanted!r}; the columns are: {known}")
+        raise ValueError(f"there is no column {wanted!r}; the columns are: {', '.join(self.titles[:30])}")
 
 
-def _names_and_units(layout: Layout, columns: list[int]) -> tuple[list[str], list[str]]:
+def _headers_and_units(layout: Layout, columns: list[int]) -> tuple[list[str], list[str]]:
     """Return those of these columns. A name that stands over several is put before each of theirs."""
     header, units, groups = (cells + [""] * (columns[-1] + 1) for cells in layout[:3])
-    names, found, group = [], [], ""
+    headers, group = [], ""
     for i in columns:
-        (name, unit), group = name_and_unit(header[i]), "" if groups[columns[0]] else groups[i] or group
-        names.append(f"{group} {name}".strip())
-        found.append(unit or units[i])
-    return names, found
+        group = "" if groups[columns[0]] else groups[i] or group
+        headers.append(f"{group} {header[i]}".strip())
+    return headers, [units[i] for i in columns]
 
 
 def numeric_block(text: Delimited) -> Block:
@@ -66,10 +96,10 @@ def numeric_block(text: Delimited) -> Block:
     layout = find_layout(text, export=True)
     parsed = parse(text, rows := layout.body, 1)
     columns = [position for position in range(len(parsed.bits)) if parsed.filled(position).any()]
-    names, units = _names_and_units(layout, columns)
-    kept, textual = [], []
+    names, units = _headers_and_units(layout, columns)
+    kept, textual = [], {}
     for i, position in enumerate(columns):
-        title = repr(names[i]) if names[i] else str(position + 1)
+        title = repr(name_and_unit(names[i])[0]) if names[i] else str(position + 1)
         if position in parsed.words:
             numbers, words = text.numbers(parsed.words[position])
             if (
@@ -77,7 +107,7 @@ def numeric_block(text: Delimited) -> Block:
                 and np.isnan(numbers).all()
                 and not words.str.fullmatch(r"[-+]?[\d.,]+ ?[^\W\d]{1,4}").all()
             ):
-                textual.append(title)
+                textual[title] = parsed.words[position].to_numpy()
                 continue
             if len(words):
                 raise stray(words, title)
@@ -93,8 +123,8 @@ def numeric_block(text: Delimited) -> Block:
     return Block(
         values,
         [names[i] for i in kept],
-        [units[i] for i in kept],
         [columns[i] + 1 for i in kept],
+        [units[i] for i in kept],
         textual,
         layout,
     )

@@ -11,44 +11,94 @@ from ...kernels.registry import signal_of
 from ...kernels.units import unit_of
 from ..records import Curve, Measurement
 from .block import Block
-from .roles import guessed_roles, named_roles
+from .roles import Roles, guessed_roles, named_roles
+from .sweeps import refuse_doubtful_rows, sweeps_of, transposed
+
+MOST_LISTED = 12  # columns in one note
 
 
 def curves_of(
-    block: Block, name: str, experiment: str | None, columns: Sequence[str] | None = None
+    block: Block,
+    name: str,
+    experiment: str | None,
+    columns: Sequence[str] | None = None,
+    curves: str | None = "columns",
 ) -> Measurement:
-    """Return each signal of a block with the nearest axis on its left."""
+    """Return each signal of a block with the nearest axis on its left. ``curves`` says which way they run, if that is known."""
     signal = signal_of(experiment)
-    roles = named_roles(block, columns, signal) if columns else guessed_roles(block, signal)
+    if curves == "rows":
+        block = transposed(block)
+    elif curves is None and not columns:
+        refuse_doubtful_rows(block)
+    if columns:
+        roles = named_roles(block, columns, signal)
+        passed = dict.fromkeys(sorted(set(range(len(block.headers))) - set(roles)), "not needed")
+    elif curves == "rows" and signal != "impedance":
+        roles, passed = dict.fromkeys(range(len(block.headers)), "") | {0: "axis"}, {}
+    else:
+        roles, passed = guessed_roles(block, signal)
+    if signal == "correlation":
+        roles |= {i: "g1, squared" for i in roles if re.fullmatch(r"(?i)\|?g_?1\|?", block.names[i])}
+    notes = _account(block, roles, passed)
+    axis = next(iter(roles))
+    if signal == "impedance" and roles[axis] == "axis" and (resting := block.values[:, axis] == 0).any():
+        if resting.all():
+            raise ValueError("every frequency is 0: the file holds no whole impedance sweep")
+        block = replace(block, values=block.values[~resting])
+        notes.append(f"{resting.sum():,} rows at frequency 0 were passed over")
+    found = _assembled(block, roles)
+    if not found or np.isnan(found[0].data).all():
+        raise ValueError("no signal was found beside the axis: name the columns with --columns")
+    found = [without_gaps(replace(curve, name=name) if len(found) == 1 else curve, notes) for curve in found]
+    return Measurement(
+        "delimited text", tuple(sweep for curve in found for sweep in sweeps_of(curve)), notes=tuple(notes)
+    )
+
+
+def _listed(titles: list[str]) -> str:
+    return ", ".join(titles[:MOST_LISTED]) + f" and {len(titles) - MOST_LISTED:,} more" * (
+        len(titles) > MOST_LISTED
+    )
+
+
+def _account(block: Block, roles: Roles, passed: dict[int, str]) -> list[str]:
+    """Say what became of each column."""
+    used = [
+        f"{block.titles[i]} ({role if role not in ('', 'real') else 'signal'})" for i, role in roles.items()
+    ]
+    reasons = {why: [block.titles[i] for i in passed if passed[i] == why] for why in passed.values()}
+    return [
+        f"read {_listed(used)}",
+        *(f"passed over {_listed(titles)} ({why})" for why, titles in reasons.items()),
+        *block.notes,
+    ]
+
+
+def _assembled(block: Block, roles: Roles) -> list[Curve]:
     order = list(roles)
-    if [roles[i] for i in order[1:]] == ["imaginary", "real"]:
-        order[1:] = order[:0:-1]
+    for k in range(1, len(order) - 1):
+        if [roles[i] for i in order[k : k + 2]] == ["imaginary", "real"] and roles[order[k - 1]] not in (
+            "",
+            "real",
+        ):
+            order[k : k + 2] = order[k + 1], order[k]
     curves: list[Curve] = []
     axis, unit = None, ""
     for i in order:
-        column = block.values[:, i]
+        column, sign = block.values[:, i], -1 if block.headers[i].startswith("-") else 1
         if roles[i] == "axis":
-            axis, unit = column, unit_of(block.units[i])
+            axis, unit = column, unit_of(block.unit(i))
         elif roles[i] == "imaginary" and curves:
-            sign = -1 if block.names[i].startswith("-") else 1
             curves[-1] = replace(curves[-1], data=curves[-1].data + 1j * sign * column)
         elif roles[i] == "phase":
-            angle = column if block.units[i].lower().startswith("rad") else np.radians(column)
-            curves[-1] = replace(curves[-1], data=curves[-1].data * np.exp(1j * angle))
-        elif signal == "correlation" and re.fullmatch(r"(?i)\|?g_?1\|?", block.names[i]):
-            curves.append(Curve(block.title(i), axis, column * np.abs(column), unit))
-            roles[i] = "g1, squared"
+            angle = column if block.unit(i).lower().startswith("rad") else np.radians(column)
+            curves[-1] = replace(curves[-1], data=curves[-1].data * np.exp(1j * sign * angle))
         elif roles[i] == "sigma" and curves:
             curves[-1] = replace(curves[-1], sigma=column)
         else:
-            curves.append(Curve(block.title(i), axis, column, unit))
-    if not curves or np.isnan(curves[0].data).all():
-        raise ValueError("no signal was found beside the axis: name the columns with --columns")
-    if len(curves) == 1:
-        curves = [replace(curves[0], name=name)]
-    used = [f"{block.title(i)} ({roles[i] if roles[i] not in ('', 'real') else 'signal'})" for i in order]
-    notes = [f"read {', '.join(used[:6])}{', ...' if len(used) > 6 else ''}", *block.notes]
-    return Measurement("delimited text", tuple(without_gaps(c, notes) for c in curves), notes=tuple(notes))
+            is_field = roles[i] == "g1, squared"
+            curves.append(Curve(block.titles[i], axis, column * np.abs(column) if is_field else column, unit))
+    return curves
 
 
 def without_gaps(curve: Curve, notes: list[str]) -> Curve:
@@ -76,3 +126,16 @@ def labelled(
     """Return curves with what their instrument's format says about them."""
     curves = tuple(replace(curve, unit=unit or curve.unit) for curve in found.curves)
     return replace(found, format=title, curves=curves, experiment=experiment, header=dict(header))
+
+
+def checked_count(found: Measurement, stated: float | None) -> Measurement:
+    """Say so if a file holds fewer points than its header states."""
+    if not stated or (held := sum(curve.data.size for curve in found.curves)) >= stated:
+        return found
+    return replace(
+        found,
+        notes=(
+            *found.notes,
+            f"the header states {stated:,.0f} points, but there are {held:,}: is the file cut short?",
+        ),
+    )

@@ -11,18 +11,23 @@ from .block import Block
 
 Roles = dict[int, str]  # of the columns to use, in order; "" is a plain signal
 ROLES = {
-    "imaginary": r"(.*[ _])?-?\s*(im(ag(inary)?)?(\W*z\W*)?|z\W*(''|\"|″|im(ag)?|i|2)|z_im(ag)?|z''.*)([ _]part)?",
-    "real": r"(.*[ _])?(re(al)?(\W*z\W*)?|z\W*('|re(al)?|r|1)|z_re(al)?|z\N{PRIME})([ _]part)?",
+    "imaginary": r"(.*[ _])?-?\s*(im(ag(inary)?)?(\W*z\W*)?|z\W*(''|\"|″|im(ag)?)|z_im(ag)?|z''.*)([ _]part)?",
+    "real": r"(.*[ _])?(re(al)?(\W*z\W*)?|z\W*('|re(al)?)|z_re(al)?|z\N{PRIME})([ _]part)?",
     "sigma": r"(.*[ _])?(sigma|sd|std|std\.? ?dev\.?|standard ?deviation|err(or)?|uncertainty|noise|sem|dy|yerr)",
-    "derived": r"fit(ted)?|residuals?",
+    "axis": r"(.*[ _])?(t|x|times?|tau|lags?|delays?|f|freq\.?|frequency|b|b.?values?|chan(nel)?)([ _.]?\d+)?",
+}
+# Names that could as well be a sample's, unless the file is known to hold an impedance.
+IMPEDANCE = {
+    "frequency": r"f|freq.*|hz",
+    "imaginary": rf"-?\s*z\W*[i2]|{ROLES['imaginary']}",
+    "real": rf"z\W*[r1]|{ROLES['real']}",
     "modulus": r"mag(nitude)?|abs|modulus|\|z\||zmod|z",
     "phase": r"-?\s*(phase.*|zphz|theta|phi)",
-    "axis": r"(.*[ _])?(t|x|times?|tau|lags?|delays?|f|freq\.?|frequency|b|b.?values?|chan(nel)?)([ _.]?\d+)?",
 }
 
 
-def role_of(name: str) -> str:
-    return next((role for role, pattern in ROLES.items() if re.fullmatch(pattern, name, re.IGNORECASE)), "")
+def role_of(name: str, roles: dict[str, str] = ROLES) -> str:
+    return next((role for role, pattern in roles.items() if re.fullmatch(pattern, name, re.IGNORECASE)), "")
 
 
 def _is_regular(column: Array) -> bool:
@@ -34,18 +39,24 @@ def _is_regular(column: Array) -> bool:
     return any(np.abs(x - np.linspace(x[0], x[-1], x.size)).max() < 2e-3 * (x[-1] - x[0]) for x in scales)
 
 
-def _is_ordered(column: Array) -> bool:
+def is_ordered(column: Array) -> bool:
     steps = np.diff(column[~np.isnan(column)])
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def _is_the_axis(block: Block, counter: int, column: int, roles: dict[int, str]) -> bool:
-    """Say whether the column after one that counts the rows is the axis. Delays spread out; a recovery levels off."""
-    values = block.values[:, column]
-    if roles[column] == "axis" or _is_regular(values):
-        return True
-    steps = np.diff(values)
-    return roles[counter] != "axis" and bool((steps > 0).all() and steps[-1] >= steps.mean())
+def _is_the_axis(block: Block, first: int, column: int) -> bool:
+    """Say whether a later column is the axis, since the first only counts the rows or is a signal."""
+    values, start = block.values[:, column], block.values[0, first]
+    counts = start in (0, 1) and np.array_equal(block.values[:, first], np.arange(len(values)) + start)
+    steps, is_named = np.diff(values), role_of(block.names[column]) == "axis"
+    if not counts:
+        own = block.values[:, first]
+        can_be_first = (np.diff(own) > 0).all() and (_is_regular(own) or not _is_regular(values))
+        return bool(
+            is_named and np.median(steps) > 0 and role_of(block.names[first]) != "axis" and not can_be_first
+        )
+    spreads_out = (steps > 0).all() and steps[-1] >= steps.mean()  # as delays do, where a recovery levels off
+    return _is_regular(values) or bool(spreads_out and (is_named or role_of(block.names[first]) != "axis"))
 
 
 def _is_quadrature(first: Array, second: Array) -> bool:
@@ -71,116 +82,86 @@ def _is_quadrature(first: Array, second: Array) -> bool:
     )
 
 
-def guessed_roles(block: Block, signal: Signal) -> Roles:
-    if len(block.values) < 3:
+def guessed_roles(block: Block, signal: Signal) -> tuple[Roles, dict[int, str]]:
+    """Return the roles, and why each other column is passed over. That always takes more than its name."""
+    values, width = block.values, len(block.names)
+    if len(values) < 3:
         raise ValueError(
-            f"there are only {len(block.values)} rows of numbers: a curve runs down a column, and needs at least three"
+            f"there are only {len(values)} rows of numbers: a curve runs down a column, and needs at least three"
         )
-    roles = _without_idle_columns(block, _roles_by_name(block, signal))
-    if len(roles) == 1:
-        return dict.fromkeys(roles, "")
-    roles = _with_axis_first(block, roles, signal)
-    if "imaginary" in roles.values():
-        return _complex_roles(roles, signal)
-    roles = _with_further_axes(block, roles)
-    return _impedance_roles(block, roles) if signal == "impedance" else _signal_roles(block, roles, signal)
+    if signal == "impedance" and width > 1:
+        roles = _impedance_roles(block)
+        return roles, dict.fromkeys(sorted(set(range(width)) - set(roles)), "not needed for the impedance")
+    constant = np.nanmax(values, axis=0) == np.nanmin(values, axis=0)
+    passed = {i: "constant" for i in range(width) if constant[i] and role_of(block.names[i]) != "sigma"}
+    passed = passed if width - len(passed) > 1 else {}
+    axis, *rest = (i for i in range(width) if i not in passed)
+    if not rest:
+        return {axis: ""}, passed
+    counts = _is_regular(values[:, axis])
+    if later := [i for i in (rest[: len(rest) > 1] if counts else rest) if _is_the_axis(block, axis, i)][:1]:
+        passed |= {axis: "the rows' numbers"} if counts else {}
+        axis, rest = later[0], [i for i in (axis, *rest) if i not in passed and i != later[0]]
+    roles, last = {axis: "axis"}, axis
+    for i in rest:
+        if _is_derived(values, roles, last, i):
+            passed[i] = "it follows from the two parts before it"
+        else:
+            roles[i], last = _role_after(block, roles, last, i, rest[-1]), i
+    if list(roles.values()) == ["axis", "", ""] and not any(block.names) and signal == "echoes":
+        roles[last] = "imaginary" if _is_quadrature(*values[:, list(roles)[1:]].T) else ""
+    return roles, passed
 
 
-def _roles_by_name(block: Block, signal: Signal) -> Roles:
-    roles = {i: role_of(name) for i, name in enumerate(block.names)}
-    for i, role in roles.items() if signal != "impedance" else ():
-        # A sample may be called B or X, and a second one Z2.
-        if (role == "axis" and i and not _is_ordered(block.values[:, i])) or re.fullmatch(
-            r"(?i)z\W*[12]?", block.names[i]
-        ):
-            roles[i] = ""
-    return roles
+def _is_derived(values: Array, roles: Roles, last: int, column: int) -> bool:
+    """Say whether a column is the magnitude or the phase of the last two signals, which are then one."""
+    if (
+        len(roles) < 3
+        or roles[before := list(roles)[-2]] not in ("", "real")
+        or roles[last] not in ("", "imaginary")
+    ):
+        return False
+    z, own = values[:, before] + 1j * values[:, last], values[:, column]
+    if not any(
+        np.nanmax(np.abs(part - own)) < 2e-3 * np.nanmax(np.abs(own))
+        for part in (np.abs(z), np.angle(z), np.angle(z, deg=True))
+    ):
+        return False
+    roles[last] = "imaginary"
+    return True
 
 
-def _without_idle_columns(block: Block, roles: Roles) -> Roles:
-    """Leave out constants, and a first column that only counts the rows."""
-    values = block.values
-    varying = {
-        i: role
-        for i, role in roles.items()
-        if np.nanmax(values[:, i]) > np.nanmin(values[:, i]) or role == "sigma"
-    }
-    roles = varying if len(varying) > 1 else roles
-    first, *rest = roles
-    counts = values[0, first] in (0, 1) and np.array_equal(
-        values[:, first], np.arange(len(values)) + values[0, first]
-    )
-    if counts and len(rest) > 1 and _is_the_axis(block, first, rest[0], roles):
-        del roles[first]
-    return roles
+def _role_after(block: Block, roles: Roles, last: int, column: int, final: int) -> str:
+    """Return a column's role, given those of the columns before it."""
+    values, axis, named = block.values[:, column], next(iter(roles)), role_of(block.names[column])
+    if roles[last] != "axis" and column != final:
+        is_alike = named == "axis" and block.names[column].rstrip("0123456789 ._") == block.names[
+            axis
+        ].rstrip("0123456789 ._")
+        if is_alike or _is_regular(values) or np.array_equal(values[:4], block.values[:4, axis]):
+            return "axis"
+    if named == "sigma":
+        is_small = np.nanmin(values) >= 0 and np.nanmax(values) < 0.5 * np.nanmax(
+            np.abs(block.values[:, list(roles)[1:][-2:]]), initial=0
+        )
+        return named if is_small and roles[last] not in ("axis", "sigma") else ""
+    has_partner = roles[last] in ("", "real") or "real" in map(role_of, block.names[column + 1 : column + 2])
+    return named if named == "real" or (named == "imaginary" and has_partner) else ""
 
 
-def _with_axis_first(block: Block, roles: Roles, signal: Signal) -> Roles:
-    """Take the first column for the axis, unless the names show plainly that another is."""
-    named = [i for i in roles if roles[i] == "axis"]
-    if signal == "impedance":
-        named = [i for i in named if block.names[i].lower().startswith("f")][:1] or named[:1]
-    is_plain = len(named) == 1 or (named and {"real", "imaginary"} & set(roles.values()))
-    axis = {named[0] if is_plain else next(iter(roles)): "axis"}
-    return axis | roles | axis
-
-
-def _complex_roles(roles: Roles, signal: Signal) -> Roles:
-    axis, *rest = roles
-    kept = {"real", "imaginary"} | (set() if signal == "impedance" else {"axis", "sigma"})
-    kept |= set() if "real" in roles.values() else {""}
-    return {axis: "axis"} | {i: roles[i] for i in rest if roles[i] in kept}
-
-
-def _with_further_axes(block: Block, roles: Roles) -> Roles:
-    """Find the axes of curves that stand side by side in pairs of columns."""
-    (axis, *rest), values = roles, block.values
-    for i in rest[1:-1]:
-        if (
-            not roles[i]
-            and roles.get(i - 1) != "axis"
-            and (_is_regular(values[:, i]) or np.array_equal(values[:4, i], values[:4, axis]))
-        ):
-            roles[i] = "axis"
-    return roles
-
-
-def _having(roles: Roles, *wanted: str) -> list[int]:
-    return [i for i, role in roles.items() if role in wanted]
-
-
-def _all_but_phases(block: Block, roles: Roles) -> Roles:
-    """Take every column for a signal, where the names have left none."""
-    axis, *rest = roles
-    return {axis: "axis"} | {i: "" for i in rest if role_of(block.names[i]) != "phase"}
-
-
-def _impedance_roles(block: Block, roles: Roles) -> Roles:
-    axis, signals = next(iter(roles)), _having(roles, "", "real")
-    if (moduli := _having(roles, "modulus")) and (phases := _having(roles, "phase")):
-        return {axis: "axis", moduli[0]: "", phases[0]: "phase"}
-    if not signals:
-        return _all_but_phases(block, roles)
-    if len(signals) == 2 or (len(signals) > 2 and _is_magnitude(block.values[:, signals[:3]])):
-        return {axis: "axis", signals[0]: "real", signals[1]: "imaginary"}
+def _impedance_roles(block: Block) -> Roles:
+    """Go by the names, and take the first column of each kind: any later ones belong to another electrode."""
+    named = [role_of(name, IMPEDANCE) for name in block.titles]
+    axis = named.index("frequency") if "frequency" in named else 0
+    for pair in ("real", "imaginary"), ("modulus", "phase"):
+        if set(pair) <= set(named):
+            return {axis: "axis", named.index(pair[0]): "real", named.index(pair[1]): pair[1]}
+    rest = [i for i in range(len(named)) if i != axis]
+    roles = {axis: "axis"} | dict(zip(rest, ("real", "imaginary"), strict=False))
+    if len(rest) == 2 or (len(rest) > 2 and _is_derived(block.values, roles, rest[1], rest[2])):
+        return roles
     raise ValueError(
         "it is not clear which columns are the frequency, Z' and Z'': name them, as in --columns 1,2+3"
-    )
-
-
-def _signal_roles(block: Block, roles: Roles, signal: Signal) -> Roles:
-    if not (signals := _having(roles, "", "real")):
-        return _all_but_phases(block, roles)
-    if len(signals) == 3 and _is_magnitude(block.values[:, signals]):
-        roles |= {signals[1]: "imaginary", signals[2]: "derived"}
-    elif len(roles) == 3 and len(signals) == 2 and not any(block.names) and signal == "echoes":
-        roles[signals[1]] = "imaginary" if _is_quadrature(*block.values[:, signals].T) else ""
-    return {i: role for i, role in roles.items() if role not in ("derived", "modulus", "phase")}
-
-
-def _is_magnitude(three: Array) -> bool:
-    return bool(
-        np.nanmax(np.abs(np.hypot(three[:, 0], three[:, 1]) - three[:, 2])) < 2e-3 * np.nanmax(three[:, 2])
     )
 
 

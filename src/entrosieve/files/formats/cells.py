@@ -92,21 +92,37 @@ def _genes_only(matrix: object, names: np.ndarray, kinds: np.ndarray, barcodes: 
     )
 
 
-def tenx_folder(folder: Path) -> Samples:
+def tenx_folder(path: Path) -> Samples:
+    """Take a folder, or one sample's matrix in it: its features and barcodes have the same prefix."""
     from scipy import io
 
-    def member(*stems: str) -> Path:
-        found = sorted(
-            path for stem in stems for path in folder.glob(f"*{stem}*") if not path.name.startswith(".")
+    matrices = (
+        [path]
+        if path.is_file()
+        else [
+            p for depth in ("", "*/") for p in sorted(path.glob(f"{depth}*matrix.mtx*")) if p.name[0] != "."
+        ]
+    )
+    if len(matrices) != 1:
+        choices = ", ".join(str(p.relative_to(path)) for p in matrices[:8])
+        raise ValueError(
+            f"a 10x folder needs exactly one matrix.mtx, and this has {len(matrices)}{f': name one of {choices}' * bool(choices)}"
         )
-        if len(found) != 1:
-            raise ValueError(f"a 10x folder needs exactly one {stems[0]}, and this has {len(found)}")
+    folder, prefix = (
+        matrices[0].parent,
+        matrices[0].name.partition("matrix.mtx")[0] * ("matrix.mtx" in matrices[0].name),
+    )
+
+    def member(*stems: str) -> Path:
+        found = [folder / f"{prefix}{stem}{ending}" for stem in stems for ending in ("", ".gz")]
+        if not (found := [each for each in found if each.is_file()]):
+            raise ValueError(f"a 10x matrix needs {prefix}{stems[0]} beside it")
         return found[0]
 
     features = [line.split("\t") for line in read_lines(member("features.tsv", "genes.tsv")) if line]
     barcodes = [line.split("\t")[0] for line in read_lines(member("barcodes.tsv")) if line]
     try:
-        matrix = io.mmread(member("matrix.mtx"), spmatrix=False).T
+        matrix = io.mmread(matrices[0], spmatrix=False).T
     except DAMAGE as error:
         raise ValueError(f"matrix.mtx is damaged ({error})") from None
     names, kinds = np.array([(row[min(1, len(row) - 1)], "".join(row[2:3])) for row in features], object).T
@@ -119,17 +135,39 @@ def tenx_h5(path: Path) -> Samples:
 
     try:
         with require("h5py", "anndata").File(path) as file:
-            if "matrix" not in file and len(file) != 1:
-                raise ValueError("this is not a 10x matrix of one genome")
-            group = file.get("matrix") or next(iter(file.values()))
-            names = group["features/name" if "features" in group else "gene_names"].asstr("utf-8")[:]
-            kinds = (
-                group["features/feature_type"].asstr()[:] if "features" in group else np.full(names.size, "")
-            )
-            matrix = sparse.csr_array(
-                (group["data"][:], group["indices"][:], group["indptr"][:]),
-                shape=tuple(group["shape"][:][::-1]),
-            )
-            return _genes_only(matrix, names, kinds, list(group["barcodes"].asstr()[:]))
+            parts = [
+                _tenx_group(group) for group in ([file["matrix"]] if "matrix" in file else file.values())
+            ]
     except (*DAMAGE, AttributeError) as error:
         raise ValueError(f"this is not a whole 10x HDF5 file ({error})") from None
+    if len(parts) == 1:
+        return parts[0]
+    if not parts:
+        raise ValueError("this is not a 10x matrix: it is empty")
+    cells = pd.Index(np.concatenate([part.annotations.index for part in parts])).unique()
+    places = [
+        sparse.eye_array(cells.size, format="csc", dtype=part.X.dtype)[
+            :, cells.get_indexer(part.annotations.index)
+        ]
+        for part in parts
+    ]
+    X = sparse.hstack([place @ part.X for place, part in zip(places, parts, strict=True)], format="csr")
+    note = f"{len(parts)} genomes side by side, with zeros where one lacks a cell"
+    return Samples(
+        "10x Genomics",
+        X,
+        np.concatenate([part.features for part in parts]),
+        pd.DataFrame(index=cells),
+        notes=(note,),
+    )
+
+
+def _tenx_group(group: Any) -> Samples:
+    from scipy import sparse
+
+    names = group["features/name" if "features" in group else "gene_names"].asstr("utf-8")[:]
+    kinds = group["features/feature_type"].asstr()[:] if "features" in group else np.full(names.size, "")
+    matrix = sparse.csr_array(
+        (group["data"][:], group["indices"][:], group["indptr"][:]), shape=tuple(group["shape"][:][::-1])
+    )
+    return _genes_only(matrix, names, kinds, list(group["barcodes"].asstr()[:]))

@@ -1,5 +1,6 @@
-"""GCT and CLS, and GEO series matrices."""
+"""GCT and CLS, and GEO's series matrices and DataSets."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,15 +9,19 @@ import pandas as pd
 
 from ..records import Samples
 from ..request import Request
-from ..tables.sheet import read_sheet
-from ..text.dialect import split
+from ..tables.sheet import Sheet, read_sheet
+from ..text.dialect import Delimited, split
+from ..text.lines import Lines, rows_of
 
 
 def _transposed(request: Request, rows: list[int], text_columns: int, title: str) -> Samples:
     """Read a header and rows of features, whose first columns describe them."""
     text = request.text(rows[0], rows[-1] + 1)
     text = replace(text, lines=text.lines.without(np.setdiff1d(np.arange(len(text.lines)), rows)))
-    sheet = read_sheet(text, leading=text_columns)
+    return _of_sheet(read_sheet(text, leading=text_columns), text_columns, title)
+
+
+def _of_sheet(sheet: Sheet, text_columns: int, title: str) -> Samples:
     if sheet.words.shape[1] > text_columns:
         raise ValueError(
             f"the column of sample {sheet.words.columns[text_columns]!r} holds words where numbers are expected"
@@ -47,9 +52,17 @@ def gct(request: Request) -> Samples | None:
     return table
 
 
-def read_cls(lines: Sequence[str]) -> list[str]:
-    """Return the labels of a CLS file. Numbers stand for the names of line 2, which words stand for as they appear."""
+def read_cls(lines: Sequence[str]) -> dict[str, list[str]]:
+    """Return the labels of a CLS file, or its numeric profiles. As in GSEA, the first label is the first name's."""
     rows = [line.split() for line in lines if line.strip()]
+    if len(rows) > 2 and rows[0][0].lower() == "#numeric":
+        profiles = (part.partition("\n") for part in "\n".join(map(" ".join, rows[1:])).split("#")[1:])
+        found = {name.strip(): values.split() for name, _, values in profiles}
+        if len(set(map(len, found.values()))) != 1:
+            raise ValueError(
+                "each profile of a numeric CLS file needs a name after #, and a value for every sample"
+            )
+        return found
     if len(rows) < 3 or not rows[1][0].startswith("#") or not rows[0][0].isdecimal():
         raise ValueError(
             "a CLS file of groups has a line of counts, a line of names after #, and a line of labels"
@@ -60,21 +73,48 @@ def read_cls(lines: Sequence[str]) -> list[str]:
         raise ValueError(
             f"it promises {rows[0][0]} labels of {len(names)} classes, but has {len(labels)} of {len(seen)}"
         )
-    if set(seen) <= set(names):
-        return labels
-    if set(seen) <= {str(k) for k in range(len(names))}:
-        return [names[int(label)] for label in labels]
-    return [names[seen.index(label)] for label in labels]
+    return {"class": labels if set(seen) <= set(names) else [names[seen.index(label)] for label in labels]}
+
+
+def _table_rows(request: Request, prefix: str, title: str) -> list[int]:
+    start, stop = request.find(f"!{prefix}_table_begin"), request.find(f"!{prefix}_table_end")
+    if start is None or stop is None:
+        raise ValueError(f"this {title} has no complete table: is it cut short?")
+    return [row for row in range(start + 1, stop) if request.lines[row].strip()]
+
+
+def geo_dataset(request: Request) -> Samples | None:
+    """A DataSet in SOFT. Each type of subset becomes an annotation. The full form describes the genes after the samples."""
+    if request.find(r"\^(DATABASE|DATASET)\s*=", within=10) is None:
+        return None
+    if request.find(r"\^DATASET", within=50) is None:
+        raise ValueError("this SOFT file is not a DataSet: for a series, download its series matrix")
+    rows = _table_rows(request, "dataset", "GEO DataSet")
+    header = request.lines[rows[0]].split("\t") if rows[1:] else []
+    width = 2 + sum(name.startswith("GSM") for name in header)
+    if width == 2:
+        raise ValueError("the table of this GEO DataSet has no samples")
+    kept = ["\t".join(line.split("\t")[:width]) for line in request.lines.at(rows_of(rows))]
+    sheet = read_sheet(Delimited(Lines.of("\n" * rows[0] + "\n".join(kept)), "\t", "."), leading=2)
+    table = _of_sheet(sheet, 2, "GEO DataSet")
+    for subset in "\n".join(request.lines[: rows[0]]).split("^SUBSET")[1:]:
+        fields = dict(re.findall(r"^!subset_(\w+) = (.*?)\s*$", subset, re.MULTILINE))
+        members = table.annotations.index.isin(re.split(r"\s*,\s*", fields.get("sample_id", "")))
+        kind = fields.get("type", "subset")
+        table.annotations[kind] = np.where(
+            members, fields.get("description", ""), table.annotations.get(kind)
+        )
+    notes = [f"{len(header) - width} columns that describe the genes were passed over"] * (
+        len(header) > width
+    )
+    return replace(table, notes=("features named by ID_REF", *notes))
 
 
 def geo(request: Request) -> Samples | None:
     """``!Sample_`` rows describe the samples; each "name: value" characteristic becomes an annotation."""
     if request.find("!(Series|Sample)_", within=10) is None:
         return None
-    start, stop = request.find("!series_matrix_table_begin"), request.find("!series_matrix_table_end")
-    if start is None or stop is None:
-        raise ValueError("this GEO series matrix has no complete table: is it cut short?")
-    rows = [row for row in range(start + 1, stop) if request.lines[row].strip()]
+    rows = _table_rows(request, "series_matrix", "GEO series matrix")
     if len(rows) < 2:
         raise ValueError(
             "the table of this GEO series matrix is empty, as is usual for sequencing: "
@@ -82,15 +122,18 @@ def geo(request: Request) -> Samples | None:
         )
     table = _transposed(request, rows, 1, "GEO series matrix")
     found: dict[str, np.ndarray] = {}
-    for line in request.lines[:start]:
+    for line in request.lines[: rows[0]]:
         if line.startswith("!Sample_"):
             title, *cells = split(line, "\t")
             for sample, cell in enumerate(cells[: len(table.X)]):
                 name, colon, value = cell.partition(":")
                 if not (colon and "characteristics" in title):
                     name, value = title.removeprefix("!Sample_"), cell
+                elif title.endswith("_ch2"):
+                    name = f"{name.strip()} (ch2)"
                 if value.strip():
-                    found.setdefault(name.strip(), np.full(len(table.X), None))[sample] = value.strip()
+                    values = found.setdefault(name.strip(), np.full(len(table.X), None))
+                    values[sample] = "; ".join(filter(None, [values[sample], value.strip()]))
     for name, values in found.items():
         if len(set(values)) > 1:
             table.annotations[name] = values

@@ -1,13 +1,13 @@
-"""ZPlot, EC-Lab and Gamry."""
+"""ZPlot, EC-Lab, Gamry and VersaStudio."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from ..curves.block import Block
-from ..curves.measurement import curves_of, labelled
+from ..curves.block import Block, numeric_block
+from ..curves.measurement import checked_count, curves_of, labelled
 from ..records import Measurement
-from ..request import Request, settings_in
+from ..request import Request, number_in, settings_in
 
 
 def _spectrum(
@@ -20,21 +20,18 @@ def _spectrum(
         if "cycle number" in map(str.lower, block.names)
         else np.zeros(len(block.values))
     )
-    # Rest periods between sweeps are logged at frequency 0.
     swept = block.values[:, block.find(columns[0])] > 0
     if not swept.any() or np.isnan(cycles).any():
         raise ValueError("the file holds no whole impedance sweep")
     numbers = np.unique(cycles[swept])
+    names = [f"cycle {n:g}" if numbers.size > 1 else request.name for n in numbers]
     parts = [
-        curves_of(
-            replace(block, values=block.values[swept & (cycles == n)]),
-            f"cycle {n:g}" if numbers.size > 1 else request.name,
-            "drt",
-            columns,
-        )
-        for n in numbers
+        curves_of(replace(block, values=block.values[cycles == n]), name, "drt", columns)
+        for n, name in zip(numbers, names, strict=True)
     ]
-    found = replace(parts[0], curves=tuple(curve for part in parts for curve in part.curves))
+    notes = [note for note in parts[0].notes if "frequency 0" not in note]
+    notes += [f"{np.count_nonzero(~swept):,} rows at frequency 0 were passed over"] * (not swept.all())
+    found = Measurement(title, tuple(curve for part in parts for curve in part.curves), notes=tuple(notes))
     return labelled(found, title, "drt", settings_in(request.lines[:header_lines]), "Hz")
 
 
@@ -45,11 +42,12 @@ def zplot(request: Request) -> Measurement | None:
     start = request.find("End Comments") or request.find(r"Freq\W*Hz")
     if start is None:
         raise ValueError("this ZPlot file ends before its data: is it cut short?")
-    return _spectrum(request, request.block(start + 1), ["1", "5", "6"], "ZPlot", start)
+    found = _spectrum(request, request.block(start + 1), ["1", "5", "6"], "ZPlot", start)
+    return checked_count(found, number_in(dict(found.header), "Data Points"))
 
 
 def eclab(request: Request) -> Measurement | None:
-    """Named columns, of which one is minus the imaginary part."""
+    """Named columns, of which one is minus the imaginary part. The header may name more than were recorded."""
     start = request.find(r"(.*[\t;,])?freq/Hz.*Re\(Z\)/Ohm", within=2000)
     if start is None:
         if request.find("(EC|BT)-Lab ASCII", within=10) is None:
@@ -57,7 +55,8 @@ def eclab(request: Request) -> Measurement | None:
         raise ValueError(
             "this EC-Lab file has no freq/Hz and Re(Z)/Ohm columns: it is not impedance, or is cut short"
         )
-    block = request.block(start)
+    text = request.text(start)
+    block = numeric_block(text).headed(text.cells(start))
     imaginary = "-Im(Z)" if "-im(z)" in map(str.lower, block.names) else "Im(Z)"
     return _spectrum(request, block, ["freq", "Re(Z)", imaginary], "EC-Lab", start)
 
@@ -73,3 +72,21 @@ def gamry(request: Request) -> Measurement | None:
     found = _spectrum(request, block, ["Freq", "Zreal", "Zimag"], "Gamry", 0)
     fields = (line.split("\t") for line in request.lines[:start])
     return replace(found, header={cells[0]: cells[2] for cells in fields if len(cells) > 2 and cells[0]})
+
+
+def versastudio(request: Request) -> Measurement | None:
+    """Sections in angle brackets. A segment names its columns on a line of "Definition="."""
+    if request.find("<Application>", within=3) is None:
+        return None
+    start = request.find(r"Definition=.*Frequency\(Hz\)")
+    if start is None:
+        raise ValueError(
+            "this VersaStudio file has no segment with frequencies: it is not impedance, or is cut short"
+        )
+    stop = request.find("</Segment", start)
+    if stop is None or request.find("Definition=", stop) is not None:
+        raise ValueError(
+            "this VersaStudio file is cut short, or has several segments: export each sweep as CSV"
+        )
+    block = request.block(start + 1, stop).headed(request.lines[start].partition("=")[2].split(","))
+    return _spectrum(request, block, ["Frequency(Hz)", "Z Real", "Z Imag"], "VersaStudio", start)

@@ -1,14 +1,17 @@
 """Oxford GeoSpec, Bruker minispec and Magritek Spinsolve, and maps in plain text."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from ...compute.arrays import Array
+from ...compute.damage import decoding
+from ...compute.extras import require
 from ...kernels.nmr import PROTON
 from ...kernels.registry import is_map
 from ..curves.block import Block
-from ..curves.measurement import curves_of, labelled
+from ..curves.measurement import checked_count, curves_of, labelled
 from ..records import Curve, Measurement
 from ..request import Request, number_in, settings_in
 from ..text.decoding import read_lines, suffix
@@ -41,6 +44,11 @@ def geospec(request: Request) -> Measurement | None:
         first, *_, real, imaginary = block.positions
         found = curves_of(
             block, request.name, experiment, request.columns or [str(first), f"{real}+{imaginary}"]
+        )
+    found = checked_count(found, number_in(header, "NumOfEchoes") if experiment == "t2" else None)
+    if (factor := number_in(header, "Calibration$")) and factor != 1:
+        found = replace(
+            found, curves=tuple(replace(c, settings={"calibration": factor}) for c in found.curves)
         )
     return labelled(found, "Oxford GeoSpec", experiment, header, "" if experiment == "diffusion" else "ms")
 
@@ -110,6 +118,38 @@ def spinsolve(request: Request) -> Measurement | None:
     if experiment == "d-t2":
         curve = replace(curve, settings={"b_unit": "s/m²"})
     return Measurement("Magritek Spinsolve", (curve,), experiment, header)
+
+
+def spinsolve_binary(request: Request) -> Measurement | None:
+    """The ``data.1d`` of an echo train: its times, and then its complex echoes."""
+    path = request.path
+    if suffix(path) != ".1d":
+        return None
+    if not (beside := path.with_name("acqu.par")).is_file():
+        raise ValueError("a Spinsolve file needs its acqu.par beside it")
+    header = settings_in(read_lines(beside))
+    if not (spacing := number_in(header, "echoTime$")) or not re.search(
+        "(?i)t2bulk|cpmg", str(header.get("experiment"))
+    ):
+        raise ValueError(
+            f"this is a Spinsolve {header.get('experiment')} file, whose data.1d is not an echo train: export the integrals as text"
+        )
+    reader = require("nmrglue.fileio.spinsolve", "nmr")
+    with decoding("Spinsolve"):
+        found, echoes = reader.read(str(path.parent), path.name)
+    times = np.array(found["spectrum"]["xaxis"], float)
+    # The times come first, so in a file that is cut short nothing is in its place.
+    if not 2 < times.size == echoes.size == found["spectrum"]["xDim"] or not np.isfinite(echoes).all():
+        raise ValueError(
+            f"its header states {found['spectrum']['xDim']:,} complex echoes, and it has others: is it cut short?"
+        )
+    times *= 1000.0 ** np.round(
+        np.log10(spacing / 1000 / np.median(np.diff(times))) / 3
+    )  # to ms, as echoTime is in µs
+    curve = Curve(path.resolve().parent.name, times, echoes.astype(complex), "ms")
+    return checked_count(
+        Measurement("Magritek Spinsolve", (curve,), "t2", header), number_in(header, "nrEchoes$")
+    )
 
 
 def _long_map(rows: Array, name: str) -> Curve:

@@ -7,13 +7,14 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...kernels.units import SECONDS, unit_of
-from ..curves.measurement import curves_of, labelled, without_gaps
+from ..curves.block import Block
+from ..curves.measurement import checked_count, curves_of, labelled, without_gaps
 from ..records import Curve, Measurement
 from ..request import Request, number_in, settings_in
 from ..text.dialect import Delimited, split
 
 CALIBRATION = re.compile(
-    r"time calibration\W*([\d.,]+(?:e[-+]?\d+)?)\s*([pnuµm]?s)\s*/\s*ch|^#?\s*([pn]s)/channel\W*$",
+    r"time calibration\W*([\d.,]+(?:e[-+]?\d+)?)\s*([pnuµm]?s)\s*/\s*ch|^#?\s*([pn]s)/(?:channel|bin)\W*$",
     re.IGNORECASE,
 )
 REPETITION = re.compile(
@@ -30,7 +31,7 @@ ZETASIZER_OPTICS |= {"angle": "(scattering )?angle", "wavelength": "(laser )?wav
 
 
 def alv(request: Request) -> Measurement | None:
-    """Lags in ms and g2 - 1: a column for each angle, or the channels of one angle, which are averaged."""
+    """Lags in ms and g2 - 1: a column for each angle, or the channels of one angle, of which like ones are averaged."""
     if request.find(r"ALV-\d", within=10) is None:
         return None
     start = request.find(r"Correlation[^:\d]*$")
@@ -66,8 +67,24 @@ def alv(request: Request) -> Measurement | None:
         ]
     else:
         optics |= {"angle": angle} if (angle := number_in(header, "angle")) else {}
-        curves = [Curve(request.name, lag, channels[live].mean(axis=0), "ms", settings=optics)]
-        notes += [f"the mean of {len(live)} channels"] * (len(live) > 1)
+        # A mode of both kinds, such as "A-CH0+1 C-CH0/1+1/0", puts the autocorrelations first.
+        is_mixed = re.search(r"\bA-CH.*\bC-CH", str(header.get("Mode", "")), re.IGNORECASE)
+        kinds = (
+            {"auto": [k for k in live if k < 2], "cross": [k for k in live if k >= 2]}
+            if is_mixed
+            else {request.name: live}
+        )
+        curves = [
+            Curve(name, lag, channels[own].mean(axis=0), "ms", settings=optics)
+            for name, own in kinds.items()
+            if own
+        ]
+        notes += [
+            f"the mean of {len(own)} {f'{name} ' * bool(is_mixed)}channels"
+            for name, own in kinds.items()
+            if len(own) > 1
+        ]
+    notes += [f"{len(chosen) - len(live)} empty channels were passed over"] * (len(live) < len(chosen))
     return Measurement(
         "ALV correlator", tuple(without_gaps(curve, notes) for curve in curves), "dls", header, tuple(notes)
     )
@@ -143,24 +160,54 @@ def _zetasizer_record(names: list[str], cells: list[str], number: int) -> Curve:
     )
 
 
+def _picoquant(request: Request, block: Block, widths: list[float]) -> tuple[Measurement, list[float]]:
+    """Return each column that holds counts, and its channels' width."""
+    if len(widths) not in (1, len(block.positions)):
+        raise ValueError(
+            f"there are {len(widths)} channel widths for {len(block.positions)} columns of counts"
+        )
+    asked = list(map(block.find, request.columns)) if request.columns else range(len(block.positions))
+    live, notes = [k for k in asked if np.nansum(block.values[:, k])], list[str]()
+    if not live:
+        raise ValueError("every column of counts is empty")
+    notes += [f"passed over {len(asked) - len(live)} columns without counts"] * (len(live) < len(asked))
+    names = [f"curve {k + 1}" if len(live) > 1 else request.name for k in live]
+    curves = [
+        without_gaps(Curve(name, None, block.values[:, k]), notes)
+        for name, k in zip(names, live, strict=True)
+    ]
+    row = request.find("#channels per curve", within=60)
+    size = None if row is None else number_in(settings_in([f"size = {request.lines[row + 1]}"]), "size")
+    found = checked_count(
+        Measurement("", tuple(curves), notes=(*notes, *block.notes)), size and size * len(live)
+    )
+    return found, [widths[k % len(widths)] for k in live]
+
+
 def histogram(request: Request) -> Measurement | None:
-    """Counts by channel, under Horiba's "Time calibration" or PicoQuant's "ns/channel" line."""
+    """Counts by channel, under Horiba's "Time calibration" or PicoQuant's "ns/channel" line, which has a width for each column."""
     row, match = next(
         ((row, m) for row, line in enumerate(request.lines[:60]) if (m := CALIBRATION.search(line))),
         (0, None),
     )
     if match is None:
         return None
-    stated = match[1] or re.split(r"[\s;]+", "".join(request.lines[row + 1 : row + 2]).strip())[0]
+    stated = (
+        [match[1]] if match[1] else re.split(r"[\s;]+", "".join(request.lines[row + 1 : row + 2]).strip())
+    )
     try:
-        width = float(stated.replace(",", "."))
+        widths = [float(cell.replace(",", ".")) for cell in stated]
     except ValueError:
-        raise ValueError(f"the channel width {stated!r} is not a number") from None
+        raise ValueError(f"the channel width {' '.join(stated)!r} is not a number") from None
     block = request.block(row + (1 if match[1] else 2))
-    columns = request.columns or [str(position) for position in block.positions[: 2 if match[1] else 1]]
-    found = curves_of(block, request.name, "lifetime", columns)
+    if match[1]:
+        found = curves_of(block, request.name, "lifetime", request.columns or list(map(str, block.positions)))
+        widths *= len(found.curves)
+    else:
+        found, widths = _picoquant(request, block, widths)
     curves = [
-        replace(c, axis=width * (np.arange(c.data.size) if c.axis is None else c.axis)) for c in found.curves
+        replace(c, axis=width * (np.arange(c.data.size) if c.axis is None else c.axis))
+        for c, width in zip(found.curves, widths, strict=True)
     ]
     header, unit = settings_in(request.lines[: row + 1]), unit_of(match[2] or match[3])
     rate = next(filter(None, map(REPETITION.search, request.lines[:60])), None)

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,10 @@ from ..formats.expression import read_cls
 from ..records import Samples
 from ..request import Request, naming
 from ..text.decoding import suffix
+from ..text.dialect import MISSING
 from .sheet import Sheet, position_of, read_words
+
+GENOTYPE = re.compile(r"(([a-z])\2)+", re.IGNORECASE)
 
 
 def read_labels(path: Path) -> pd.DataFrame:
@@ -23,7 +25,9 @@ def read_labels(path: Path) -> pd.DataFrame:
     request = Request(path)
     with naming(path):
         if suffix(path) == ".cls":
-            return pd.DataFrame(["class", *read_cls(request.lines)])
+            return pd.DataFrame(
+                {k: [name, *values] for k, (name, values) in enumerate(read_cls(request.lines).items())}
+            )
         return read_words(request.text())
 
 
@@ -166,21 +170,33 @@ def with_label(samples: Samples, label: str | None) -> Samples:
 
 
 def tidied(column: pd.Series) -> tuple[Array, list[str]]:
-    """Return labels that are numbers as numbers, and "Tumor" and "tumor" as one word. Genotypes such as Aa stay apart."""
-    numbers = pd.to_numeric(column.astype("string").str.replace(",", "."), errors="coerce").astype(float)
+    """Return labels that are numbers as numbers, and "Tumor" and "tumor." as one word. All else stays as written."""
+    text = column.astype("string")
+    numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
     # "01", or "1.1" beside "1.10", is a name.
-    plain = numbers.nunique() == column.nunique() and not column.astype("string").str.match(r"0\d").any()
-    if numbers.count() == column.count() and plain:
+    known = text.mask(text.isin(MISSING) & (numbers.nunique() > 2))
+    if (
+        numbers.count() == known.count()
+        and numbers.nunique() == known.nunique()
+        and not text.str.match(r"0\d").any()
+    ):
         whole = (numbers.dropna() % 1 == 0).all()
         return np.array([None if n != n else int(n) if whole else n for n in numbers], object), []
-    column = column.map(lambda word: unicodedata.normalize("NFKC", str(word)).rstrip("."), na_action="ignore")
-    usual: dict[str, str] = {}
-    for word in column.dropna().astype(str).value_counts().index:
-        if len(word) > 2 and word in (word.lower(), word.upper(), word.capitalize(), word.title()):
-            usual[word] = next(
-                (first for first in usual.values() if first.casefold() == word.casefold()), word
-            )
-    changed = {word: first for word, first in usual.items() if word != first}
-    return column.map(lambda word: changed.get(word, word)).to_numpy(object), [
+    usual, words = dict[str, str](), text.value_counts().index
+    for word in words:
+        bare = word.rstrip(".")
+        if (
+            len(bare) > 2
+            and not GENOTYPE.fullmatch(bare)
+            and bare in (bare.lower(), bare.upper(), bare.capitalize(), bare.title())
+        ):
+            usual.setdefault(bare.casefold(), word)
+    changed = {
+        word: first for word in words if (first := usual.get(word.rstrip(".").casefold(), word)) != word
+    }
+    changed = (
+        changed if len(words) - len(changed) > 1 else {}
+    )  # or the spelling is all that tells the groups apart
+    return text.replace(changed).to_numpy(object, na_value=None), [
         f"{a!r} taken as {b!r}" for a, b in changed.items()
     ]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...compute.arrays import Array
 from ...compute.names import IDENTIFIER, names_individuals
-from ..text.dialect import MISSING, Delimited, stray
+from ..text.dialect import NO_WORD, Delimited, stray
 from ..text.layout import count_filled, find_layout
 from ..text.tiles import parse
 
@@ -25,6 +25,14 @@ class Sheet:
     rows: dict[str, list[str | None]]  # those that were asked for, and hold a label for each column
 
 
+def _identifiers(names: Sequence[str]) -> list[int]:
+    return [
+        k
+        for k, name in enumerate(names)
+        if names_individuals(name) or (k == 0 and IDENTIFIER.fullmatch(name))
+    ]
+
+
 def read_sheet(text: Delimited, wanted: Sequence[str] = (), leading: int = 0) -> Sheet:
     """Parse a table. The ``wanted`` columns or rows, and ``leading`` columns, are kept as text, even where they hold numbers."""
     text, label_rows = _without_label_rows(text, wanted)
@@ -32,8 +40,7 @@ def read_sheet(text: Delimited, wanted: Sequence[str] = (), leading: int = 0) ->
     body = layout.body
     header = layout.header or [f"column {i + 1}" for i in range(len(text.cells(body[0])))]
     chosen = {match for name in wanted if (match := position_of(name, header)) is not None}
-    chosen |= set(range(max(leading, bool(label_rows) or bool(IDENTIFIER.fullmatch(header[0])))))
-    chosen |= {i for i, name in enumerate(header) if names_individuals(name)}
+    chosen |= {*range(max(leading, bool(label_rows))), *_identifiers(header)}
     parsed = parse(text, body, len(header), chosen | ({0} if not header[0] else set()))
     names = np.array(header + [""] * (len(parsed.bits) - len(header)), object)
     kept = np.array([bool(name) or parsed.filled(i).any() for i, name in enumerate(names)])
@@ -114,16 +121,26 @@ def read_words(text: Delimited) -> pd.DataFrame:
         rows = rows[1:]  # a title, since the next row reads as a header
     rows[0] = [""] * (len(rows[0]) == width - 1) + rows[0]
     frame = pd.DataFrame(rows, dtype=object)
-    return frame.mask(frame.isin(MISSING)).dropna(axis=1, how="all")
+    return frame.mask(frame.isin(NO_WORD)).dropna(axis=1, how="all")
 
 
 def sheet_of_frame(frame: pd.DataFrame, wanted: Sequence[str]) -> Sheet:
-    """Sort the columns of a typed table into numbers and words."""
-    frame = (frame if isinstance(frame.index, pd.RangeIndex) else frame.reset_index(names="")).rename(
-        columns=str
+    """Sort the columns of a typed table into numbers and words. Its index names the rows."""
+    is_plain = isinstance(frame.index, pd.RangeIndex) and frame.index.name is None
+    levels = 0 if is_plain else frame.index.nlevels
+    if levels:
+        frame = frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
+    frame = frame.rename(columns=str)
+    chosen = {*range(levels), *(position_of(name, list(frame.columns)) for name in wanted)}
+    chosen |= set(_identifiers(list(frame.columns)))
+    numeric = np.array(
+        [
+            k not in chosen
+            and (kind.kind in "iufb" or pd.api.types.infer_dtype(frame.iloc[:, k]) in ("decimal", "boolean"))
+            for k, kind in enumerate(frame.dtypes)
+        ],
+        bool,
     )
-    chosen = [position_of(name, list(frame.columns)) for name in wanted]
-    numeric = np.array([kind.kind in "iufb" and k not in chosen for k, kind in enumerate(frame.dtypes)], bool)
     values = frame.loc[:, numeric].to_numpy(float, na_value=np.nan)
     return Sheet(
         values,

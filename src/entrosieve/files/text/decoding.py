@@ -6,6 +6,7 @@ import io
 import warnings
 import zlib
 from pathlib import Path
+from typing import Any
 
 from .lines import Lines
 
@@ -55,9 +56,11 @@ def _decoded(raw: bytes) -> str:
     return str(text)
 
 
-def _sheet_text(path: Path, name: str | None) -> str:
+def sheets_of(path: Path, name: str | None = None) -> dict[str, list[list[Any]]]:
+    """Return the rows of the sheet with this name, or of each that holds data."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    _check_size(path.stat().st_size)
     try:
         book = CalamineWorkbook.from_path(path)
         if name is not None and name not in book.sheet_names:
@@ -69,14 +72,18 @@ def _sheet_text(path: Path, name: str | None) -> str:
             }
     except CalamineError as error:
         raise ValueError(f"the workbook is damaged or locked ({error}): save it again") from None
-    filled = {
-        n: rows
-        for n, rows in sheets.items()
-        if sum(any(isinstance(c, float) for c in row) for row in rows) > 3
-    }
-    filled = filled or {n: rows for n, rows in sheets.items() if rows}
-    if not filled:
+    if not (filled := {n: rows for n, rows in sheets.items() if rows}):
         raise ValueError("the workbook is empty")
+    return filled
+
+
+def holds_numbers(rows: list[list[Any]]) -> bool:
+    return sum(any(isinstance(cell, float) for cell in row) for row in rows) > 3
+
+
+def _sheet_text(path: Path, name: str | None) -> str:
+    sheets = sheets_of(path, name)
+    filled = {n: rows for n, rows in sheets.items() if holds_numbers(rows)} or sheets
     if len(filled) > 1:
         raise ValueError(f"several sheets hold data ({', '.join(filled)}): choose one with --sheet")
     out = io.StringIO()

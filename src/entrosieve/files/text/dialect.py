@@ -13,7 +13,8 @@ import pandas as pd
 from ...compute.arrays import Array
 from .lines import Lines, rows_of
 
-MISSING = ["", "NA", "N/A", "na", "n/a", "NaN", "nan", "NAN", "Nan", "null", "NULL", "#N/A", "<NA>"]
+NO_WORD = ["", "NA", "N/A", "na", "n/a", "NaN", "nan", "NAN", "Nan", "#N/A", "<NA>"]
+MISSING = [*NO_WORD, "null", "NULL"]  # among words, a null mutant is a group
 NUMBER = {
     ".": re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE),
     ",": re.compile(r"[-+]?((\d+(,\d+)?|,\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE),
@@ -48,7 +49,8 @@ class Delimited:
             lines, text=lines.text.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ")
         )
         filled = rows_of(compress(count(), map(str.strip, lines)))
-        sample = [lines[row][:GLIMPSE] for row in filled[:: max(len(filled) // 40, 1)]]
+        rows_seen = filled[:: max(len(filled) // 40, 1)]
+        sample = [lines[row][:GLIMPSE] for row in rows_seen]
         cells = {separator: [split(line, separator) for line in sample] for separator in SEPARATORS}
 
         def merit(dialect: tuple[str, str]) -> tuple[bool, int, float]:
@@ -57,7 +59,9 @@ class Delimited:
             usual = max(set(widths), key=widths.count)
             covered = sum(len(cell) for row in rows if len(row) > 1 for cell in row if is_number(cell))
             # Spaces inside names must not outvote a real separator that every line has.
-            regular = usual > 1 and widths.count(usual) > 0.9 * len(widths) and dialect[0] in "\t;"
+            counts = [lines[row].count(dialect[0]) for row in rows_seen if dialect[0] in "\t;"]
+            common = max(set(counts), key=counts.count, default=0)
+            regular = common > 0 and counts.count(common) > 0.9 * len(counts)
             return regular and covered > 0, covered, (usual > 1) * (dialect[0] != " ") * widths.count(usual)
 
         marks = [decimal] if decimal else [".", ","]

@@ -66,6 +66,13 @@ def extent_of_numbers(text: Delimited) -> Rows:
             blocks.append(after[:])
     longest = max(map(len, blocks))
     rows = next(block for block in blocks if len(block) >= longest / 4)
+    for block in blocks if rows[0] else ():  # further sweeps, each under the same header
+        if (
+            block[0] > rows[-1]
+            and text.lines[block[0] - 1] == text.lines[rows[0] - 1]
+            and _width(text, block[0]) == _width(text, rows[0]) == _width(text, rows[0] - 1)
+        ):
+            rows += block
     # A lone date or count above the table is part of the preamble.
     while len(rows) > 2 and _width(text, rows[0]) == 1 < _width(text, rows[len(rows) // 2]):
         rows = rows[1:]

@@ -99,6 +99,10 @@ def find_layout(text: Delimited, *, export: bool, wanted: Sequence[str] = (), he
     for row, line in zip(below, text.lines.at(below), strict=True):
         is_comment = "#" in line and text.is_comment(row) and not typical.is_data(text.cells(row))
         (within if is_comment or line in repeatable else body).append(row)
+    if body and export:  # such as the titles between sweeps
+        within = rows_of(
+            sorted(set(filled[bisect_left(filled, below[0]) : bisect_left(filled, below[-1])]) - set(body))
+        )
     if not body:
         raise ValueError(EMPTY)
     if not export:
@@ -182,9 +186,11 @@ def _without_footer(text: Delimited, rows: Rows, typical: _Typical) -> Rows:
     end = len(rows)
     while end and is_note(text.cells(rows[end - 1])):
         end -= 1
-    while end > 2 and TOTAL.match(text.lines[rows[end - 1]]):
-        end -= 1
-    return rows[:end]
+    totals = end
+    while totals > 2 and TOTAL.match(text.lines[rows[totals - 1]]):
+        totals -= 1
+    words = [text.cells(row)[0] for row in rows[: end if totals < end else 0] if TOTAL.match(text.lines[row])]
+    return rows[: totals if len(words) == len(set(words)) else end]  # a word that repeats names a group
 
 
 def _refuse_ragged(text: Delimited, body: Rows, width: int) -> None:

@@ -13,7 +13,7 @@ from ...compute.arrays import Array
 from ...compute.blocks import slices
 from ...compute.interrupts import held
 from ...compute.progress import with_progress
-from .dialect import MISSING, Delimited
+from .dialect import MISSING, NO_WORD, Delimited
 from .lines import Rows
 
 TILE = 2**19  # cells: pandas needs some 50 bytes for each
@@ -64,8 +64,9 @@ def parse(text: Delimited, rows: Rows, width: int, as_text: Collection[int] = ()
             if (alike := kinds[columns] == kind).any():
                 bits[columns[alike], part] = frame.loc[:, alike].to_numpy(dtype).T.view(np.int64)
         for position in columns[found == TEXT].tolist():
-            # pandas reads TRUE as True, and a long integer as Python's.
-            if pd.api.types.infer_dtype(frame[position]) == "string" or position in as_text:
+            # pandas reads TRUE as True, a long integer as Python's, and null as a gap.
+            is_whole = pd.api.types.infer_dtype(frame[position], skipna=False) == "string"
+            if is_whole or position in as_text:
                 pieces.setdefault(position, []).append(frame[position].to_numpy(object))
     textual = np.flatnonzero(kinds == TEXT).tolist()
     if again := {position for position in textual if sum(map(len, pieces.get(position, ()))) < len(rows)}:
@@ -125,6 +126,7 @@ def _cells_pattern(separator: str, count: int) -> re.Pattern[str]:
 
 
 def _frame(text: Delimited, lines: list[str], columns: range, as_text: Collection[int]) -> pd.DataFrame:
+    has_nulls = bool(as_text) and any("null" in line or "NULL" in line for line in lines)
     # pandas would report Ctrl-C as a fault of the file.
     with held(), warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
         frame = pd.read_csv(
@@ -137,7 +139,9 @@ def _frame(text: Delimited, lines: list[str], columns: range, as_text: Collectio
             skipinitialspace=True,
             skip_blank_lines=False,
             dtype={k - columns.start: object for k in as_text if k in columns} or None,
-            na_values=MISSING,
+            na_values={k: NO_WORD if k + columns.start in as_text else MISSING for k in range(len(columns))}
+            if has_nulls
+            else MISSING,
             keep_default_na=False,
             low_memory=False,
         )

@@ -142,11 +142,15 @@ class Screening(Findings):
             self.comparison(place).plot(panel, title=title)
         return frame
 
+    def bars(self, top: int = 30) -> int:
+        """Return how many features ``plot`` draws: ``top``, or up to a gap that is near."""
+        return min(max(top, min(self.gap, NEAR_THE_TOP) + 3), self.features.size)
+
     def plot(self, ax: "Axes | None" = None, *, top: int = 30) -> "Axes":
         """Draw the strongest features, split as their scores are, and the gap."""
         from ...plots.features import draw_ranking
 
-        shown = self.ranking[: max(top, self.gap + 3)]
+        shown = self.ranking[: self.bars(top)]
         parts = self.components[shown, : self.tested] ** 2
         parts[~parts.any(axis=1), 0] = 1
         parts *= (self.strength[shown] / parts.sum(axis=1))[:, None]
