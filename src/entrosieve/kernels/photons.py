@@ -45,6 +45,9 @@ class Start(Nuisance):
     def linearise(self, kernel: Kernel, model: LinearModel, about: Estimate | None) -> LinearModel:
         summit, time = _summit(kernel, model.target), kernel.axis[kernel.order]
         counts = model.target[kernel.order]
+        low, level = np.quantile(counts[counts > 0], [0.1, 0.6]) if (counts > 0).any() else (0.0, 0.0)
+        if 0.15 * counts.max() < level < low + 2 * np.sqrt(level) < counts.max() - 4 * np.sqrt(level):
+            counts = counts - level  # a flat background so high that it would pass for the pulse
         bright, brightest = (time[counts >= share * counts.max()] for share in (1 / np.e, 0.75))
         rise, fall = 2 * (brightest.min() - bright.min()), max(bright.max() - summit, 0) + _channel(time)
         # A decay that is hardly slower than the pulse peaks well inside it.

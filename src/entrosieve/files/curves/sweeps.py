@@ -22,7 +22,8 @@ def sweeps_of(curve: Curve) -> list[Curve]:
     ).size:
         if turns[0] + 1 < SHORTEST:
             return [curve]
-        starts.append(starts[-1] + turns[0] + 1)
+        is_repeated = ahead[turns[0] - 1] == 0  # the point of turning, which both sweeps then have
+        starts.append(starts[-1] + turns[0] + 1 - is_repeated)
     parts = list(map(slice, starts, [*starts[1:], None], strict=True))
     runs = [curve.axis[part] for part in parts]
     longest = max(runs, key=np.ptp)

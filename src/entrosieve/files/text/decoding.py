@@ -50,7 +50,10 @@ def _unpacked(path: Path) -> bytes:
 def _decoded(raw: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    text = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    matches = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+    text = max(
+        matches, key=lambda match: match.encoding == "utf_8", default=None
+    )  # valid UTF-8 is never chance
     if text is None or "\0" in str(text):
         raise ValueError("this is not text in UTF-8, UTF-16 or Windows-1252: export the data as CSV")
     return str(text)

@@ -58,8 +58,12 @@ class Delimited:
             widths = [len(row) for row in rows] or [0]
             usual = max(set(widths), key=widths.count)
             covered = sum(len(cell) for row in rows if len(row) > 1 for cell in row if is_number(cell))
-            # Spaces inside names must not outvote a real separator that every line has.
-            counts = [lines[row].count(dialect[0]) for row in rows_seen if dialect[0] in "\t;"]
+            # Spaces inside names must not outvote a real separator that every line has, below any title.
+            counts = [
+                lines[row].count(dialect[0])
+                for row in rows_seen[len(rows_seen) // 4 :]
+                if dialect[0] in "\t;"
+            ]
             common = max(set(counts), key=counts.count, default=0)
             regular = common > 0 and counts.count(common) > 0.9 * len(counts)
             return regular and covered > 0, covered, (usual > 1) * (dialect[0] != " ") * widths.count(usual)

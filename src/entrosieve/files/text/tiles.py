@@ -65,7 +65,9 @@ def parse(text: Delimited, rows: Rows, width: int, as_text: Collection[int] = ()
                 bits[columns[alike], part] = frame.loc[:, alike].to_numpy(dtype).T.view(np.int64)
         for position in columns[found == TEXT].tolist():
             # pandas reads TRUE as True, a long integer as Python's, and null as a gap.
-            is_whole = pd.api.types.infer_dtype(frame[position], skipna=False) == "string"
+            is_whole = pd.api.types.infer_dtype(frame[position]) == "string" and not (
+                frame[position].hasnans and _has_nulls(text.lines.text)
+            )
             if is_whole or position in as_text:
                 pieces.setdefault(position, []).append(frame[position].to_numpy(object))
     textual = np.flatnonzero(kinds == TEXT).tolist()
@@ -78,6 +80,10 @@ def parse(text: Delimited, rows: Rows, width: int, as_text: Collection[int] = ()
     return Parsed(
         bits, kinds == WHOLE, {k: pd.Series(np.concatenate(pieces.pop(k)), index, object) for k in textual}
     )
+
+
+def _has_nulls(text: str) -> bool:
+    return "null" in text or "NULL" in text
 
 
 def _widest(text: Delimited, rows: Rows) -> int:
@@ -126,7 +132,7 @@ def _cells_pattern(separator: str, count: int) -> re.Pattern[str]:
 
 
 def _frame(text: Delimited, lines: list[str], columns: range, as_text: Collection[int]) -> pd.DataFrame:
-    has_nulls = bool(as_text) and any("null" in line or "NULL" in line for line in lines)
+    has_nulls = bool(as_text) and any(map(_has_nulls, lines))
     # pandas would report Ctrl-C as a fault of the file.
     with held(), warnings.catch_warnings(action="ignore", category=pd.errors.ParserWarning):
         frame = pd.read_csv(
