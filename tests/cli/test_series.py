@@ -39,7 +39,7 @@ def test_units_are_reconciled_and_reach_the_tables(decays, run):
         rtol=0.01,
     )
     page = (decays / "out" / "report.html").read_text("utf-8")
-    assert ("share below 35" in page, "log mean T2 (ms)" in page, "<input" in page) == (True, True, False)
+    assert ("share below 35" in page, "log mean T2 (ms)" in page, "cutoff_1" in summary) == (True, True, True)
 
 
 def test_a_missing_unit_and_a_far_cut_off_are_refused(decays, run):

@@ -90,7 +90,7 @@ def test_a_well_log(save):
     with pytest.raises(ValueError, match="--curves rows"):
         es.read(save(log.to_csv()), kernel="t2")
     last = es.read(save(log.to_csv()), kernel="t2", curves="rows").curves[-1]
-    assert last.name == "depth 7001"
+    assert last.name == "depth 7001.0"
     np.testing.assert_allclose([last.axis, last.data], [X, 3 * Y])
 
 
@@ -166,3 +166,54 @@ def test_10x_prefixes_and_genomes(save, tmp_path):
                 file[f"{genome}/{name}"] = values
     found = es.read(tmp_path / "two.h5")
     assert (found.X.toarray().tolist(), list(found.names)) == ([[3, 0], [4, 3], [0, 4]], ["p", "q", "r"])
+
+
+@pytest.mark.parametrize("order", ["A re,B re,A im,B im,A sd,B sd", "A sd,A im,A re,B re,B sd,B im"])
+def test_parts_and_errors_go_with_the_signal_that_they_name(order, save):
+    columns = {"A re": Y, "A im": Y / 2, "A sd": 0.01 + X / 1e5, "B re": 3 * Y, "B im": Y / 3, "B sd": 0.02}
+    a, b = es.read(
+        save(
+            pd.DataFrame({"time": X} | {name: columns[name] for name in order.split(",")}).to_csv(index=False)
+        )
+    ).curves
+    np.testing.assert_allclose(
+        [a.data, b.data, a.sigma, b.sigma], [Y + 0.5j * Y, 3 * Y + 1j * Y / 3, 0.01 + X / 1e5, [0.02] * 24]
+    )
+
+
+def test_a_modulus_in_kilohms_and_a_negative_phase(save):
+    frame = pd.DataFrame(
+        {"Index": range(24), "Frequency (Hz)": X, "Z (kOhm)": abs(Z), "-Phase (°)": -np.angle(Z, deg=True)}
+    )
+    for columns in None, ["2", "3+4"]:
+        np.testing.assert_allclose(
+            es.read(save(frame.to_csv(index=False)), kernel="drt", columns=columns).data, 1000 * Z
+        )
+
+
+@pytest.mark.parametrize("by", ["time", "sample"])
+def test_a_long_table_is_split_by_its_words(by, save):
+    frame = pd.DataFrame({"time": np.r_[X, X], "sample": ["oil"] * 24 + ["water"] * 24, "y": np.r_[Y, 2 * Y]})
+    oil, water = es.read(save(frame.sort_values(by, kind="stable").to_csv(index=False)), kernel="t2").curves
+    assert (oil.name, water.name) == ("oil", "water")
+    np.testing.assert_allclose([oil.data, water.data, water.axis], [Y, 2 * Y, X])
+
+
+def test_rows_keep_their_names_and_their_unit(save):
+    path = save(
+        pd.DataFrame(
+            [Y, 2 * Y, 3 * Y, 4 * Y], pd.Index(["ctl", "01", "20", "30"], name="time (ms)"), X
+        ).to_csv()
+    )
+    with pytest.raises(ValueError, match="--curves rows"):
+        es.read(path, kernel="t2")
+    curves = es.read(path, curves="rows").curves
+    assert [(curve.name, curve.unit) for curve in curves] == [
+        (name, "ms") for name in ("ctl", "01", "20", "30")
+    ]
+    np.testing.assert_allclose([curves[0].axis, curves[0].data], [X, Y])
+
+
+def test_a_row_of_settings_under_the_names(save):
+    curves = es.read(save("time (ms)\toil\twater\ntemp\t25\t30\n" + rows(X, Y, 2 * Y)), kernel="t2").curves
+    assert [(curve.name, curve.unit) for curve in curves] == [("oil 25", "ms"), ("water 30", "ms")]

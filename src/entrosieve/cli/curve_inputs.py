@@ -89,6 +89,10 @@ def kernel_for(name: str, curve: Curve, options: CurveOptions, notes: list[str])
     if name == "matrix":
         return _matrix_for(curve, options)
     unit = unit_of(options.unit or curve.unit)
+    if curve.unit in SECONDS and unit != curve.unit:
+        notes.append(
+            f"The file's times are said to be in {curve.unit}; --unit took the same numbers as {unit}."
+        )
     axes = [a for a in (curve.axis, curve.second_axis) if a is not None]
     if options.channel and unit in SECONDS and not options.unit:
         raise ValueError(f"the axis is in {unit} already: leave out --channel")

@@ -12,9 +12,9 @@ import numpy as np
 from ..compute.arrays import Array, numbers
 from ..compute.extras import require
 from ..compute.progress import waiting
-from ..kernels.registry import is_map
+from ..kernels.registry import EXPERIMENTS, is_map
 from .curves.measurement import curves_of
-from .curves.sweeps import sweeps_of
+from .curves.sweeps import block_of_rows, sweeps_of
 from .formats import arrays, expression, impedance, nmr, optical
 from .images import IMAGE_READERS, is_image
 from .records import Curve, Image, Measurement, Samples
@@ -102,6 +102,8 @@ def read(
         raise ValueError(
             "kind is 'curves' or 'table', features is 'rows' or 'columns', and decimal is '.' or ','"
         )
+    if kernel is not None and (kernel := kernel.lower().replace("_", "-")) not in (*EXPERIMENTS, "matrix"):
+        raise ValueError(f"kernel must be one of {', '.join(EXPERIMENTS)}, or matrix, not {kernel!r}")
     if curves not in (None, "rows", "columns"):
         raise ValueError(f"curves is 'rows' or 'columns', not {curves!r}")
     if (place / "data.1d").is_file():
@@ -188,7 +190,8 @@ def _curves(request: Request, sure: bool) -> Measurement | None:
         steps = (np.diff(sweep.data) for sweep in sweeps_of(Curve("", first, first)))
         if block.textual or not all((each > 0).all() or (each < 0).all() for each in steps):
             return None
-    found = curves_of(request.block(), request.name, request.experiment, request.columns, request.curves)
+    block = block_of_rows(request.text()) if request.curves == "rows" else request.block()
+    found = curves_of(block, request.name, request.experiment, request.columns, request.curves)
     return replace(found, format=_title(request.path))
 
 
@@ -221,6 +224,9 @@ def _table(
     if ending in (".parquet", ".pq"):
         parquet = require("pyarrow.parquet", "parquet")
         try:
+            parts = parquet.ParquetDataset(path).fragments
+            if len({frozenset(part.physical_schema.names) for part in parts}) > 1:
+                raise ValueError("its files do not all have the same columns: read them one at a time")
             frame = parquet.read_table(path).to_pandas()
         except (KeyError, NotImplementedError, OSError, TypeError) as error:
             raise ValueError(f"this is not a whole Parquet file ({error})") from None

@@ -217,7 +217,7 @@ def curves_report(fits: list[Fitted], sources: list[str], failures: list[str], k
                 f"share_{k}_low": share["low"],
                 f"share_{k}_high": share["high"],
             }
-        return found
+        return found | {f"cutoff_{k}": position for k, position in enumerate(fit.cutoffs.positions, 1)}
 
     def relevant(fit: Fitted) -> pd.DataFrame:
         return pd.DataFrame(
@@ -284,7 +284,11 @@ def _overall(fits: list[Fitted]) -> str:
 def _heading(fits: list[Fitted], key: str) -> str:
     """Return a column's heading on the page, or nothing for one that would only repeat or distract."""
     first = fits[0]
-    if key in ("unit", "has_signal", "first_bin", "last_bin") or (key in ("curve", "name") and not fits[1:]):
+    if (
+        key in ("unit", "has_signal", "first_bin", "last_bin")
+        or key.startswith("cutoff_")
+        or (key in ("curve", "name") and not fits[1:])
+    ):
         return ""
     grids = first.result.grids
     own = {

@@ -1,5 +1,6 @@
 """The block of numbers in an instrument's export, between its preamble and whatever follows."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ import pandas as pd
 
 from ...compute.arrays import Array
 from ..text.dialect import Delimited, stray
-from ..text.headers import name_and_unit
+from ..text.headers import is_units_row, name_and_unit
 from ..text.layout import Layout, find_layout
 from ..text.tiles import parse
 
@@ -84,7 +85,12 @@ class Block:
 def _headers_and_units(layout: Layout, columns: list[int]) -> tuple[list[str], list[str]]:
     """Return those of these columns. A name that stands over several is put before each of theirs."""
     header, units, groups = (cells + [""] * (columns[-1] + 1) for cells in layout[:3])
-    headers, group = [], ""
+    headers, group, (first, *rest) = [], "", columns
+    are_numbers = [all(re.fullmatch(r"[-+.,\deE]+", cells[i]) for i in rest) for cells in (groups, header)]
+    if are_numbers == [False, True] and all(groups[i] for i in columns):
+        # The names are above a row of settings, such as each sample's temperature.
+        unit = header[first] if is_units_row([header[first]]) else ""
+        return [groups[first], *(f"{groups[i]} {header[i]}" for i in rest)], [unit]
     for i in columns:
         group = "" if groups[columns[0]] else groups[i] or group
         headers.append(f"{group} {header[i]}".strip())
@@ -124,7 +130,7 @@ def numeric_block(text: Delimited) -> Block:
         values,
         [names[i] for i in kept],
         [columns[i] + 1 for i in kept],
-        [units[i] for i in kept],
+        ["".join(units[i : i + 1]) for i in kept],
         textual,
         layout,
     )

@@ -12,9 +12,10 @@ from ...kernels.units import unit_of
 from ..records import Curve, Measurement
 from .block import Block
 from .roles import Roles, guessed_roles, named_roles
-from .sweeps import refuse_doubtful_rows, sweeps_of, transposed
+from .sweeps import refuse_doubtful_rows, samples_of, sweeps_of
 
 MOST_LISTED = 12  # columns in one note
+OHMS = {"m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9}
 
 
 def curves_of(
@@ -24,11 +25,9 @@ def curves_of(
     columns: Sequence[str] | None = None,
     curves: str | None = "columns",
 ) -> Measurement:
-    """Return each signal of a block with the nearest axis on its left. ``curves`` says which way they run, if that is known."""
+    """Return each signal of a block with the nearest axis on its left. ``curves`` says how they ran in the file, if that is known."""
     signal = signal_of(experiment)
-    if curves == "rows":
-        block = transposed(block)
-    elif curves is None and not columns:
+    if curves is None and not columns:
         refuse_doubtful_rows(block)
     if columns:
         roles = named_roles(block, columns, signal)
@@ -46,13 +45,22 @@ def curves_of(
             raise ValueError("every frequency is 0: the file holds no whole impedance sweep")
         block = replace(block, values=block.values[~resting])
         notes.append(f"{resting.sum():,} rows at frequency 0 were passed over")
-    found = _assembled(block, roles)
-    if not found or np.isnan(found[0].data).all():
-        raise ValueError("no signal was found beside the axis: name the columns with --columns")
-    found = [without_gaps(replace(curve, name=name) if len(found) == 1 else curve, notes) for curve in found]
-    return Measurement(
-        "delimited text", tuple(sweep for curve in found for sweep in sweeps_of(curve)), notes=tuple(notes)
+    found = []
+    for sample, part in samples_of(block, axis).items():
+        own = _assembled(part, roles)
+        if not own or np.isnan(own[0].data).all():
+            raise ValueError("no signal was found beside the axis: name the columns with --columns")
+        titles = [f"{sample} {curve.name}".strip() if own[1:] else sample or name for curve in own]
+        found += [
+            without_gaps(replace(curve, name=title), notes) for curve, title in zip(own, titles, strict=True)
+        ]
+        notes = [note for note in notes if not (sample and "is text" in note and len(block.textual) == 1)]
+    sweeps = [sweep for curve in found for sweep in sweeps_of(curve)]
+    varying = [sweep for sweep in sweeps if np.ptp(sweep.data.real)] if len(sweeps) > len(found) else sweeps
+    notes += [f"{len(sweeps) - len(varying)} constant sweeps were passed over"] * (
+        0 < len(varying) < len(sweeps)
     )
+    return Measurement("delimited text", tuple(varying or sweeps), notes=tuple(notes))
 
 
 def _listed(titles: list[str]) -> str:
@@ -75,17 +83,12 @@ def _account(block: Block, roles: Roles, passed: dict[int, str]) -> list[str]:
 
 
 def _assembled(block: Block, roles: Roles) -> list[Curve]:
-    order = list(roles)
-    for k in range(1, len(order) - 1):
-        if [roles[i] for i in order[k : k + 2]] == ["imaginary", "real"] and roles[order[k - 1]] not in (
-            "",
-            "real",
-        ):
-            order[k : k + 2] = order[k + 1], order[k]
     curves: list[Curve] = []
     axis, unit = None, ""
-    for i in order:
-        column, sign = block.values[:, i], -1 if block.headers[i].startswith("-") else 1
+    for i in roles:
+        prefix = re.fullmatch(r"([mkMG])(?i:ohms?|Ω)", block.unit(i))
+        column = block.values[:, i] * OHMS[prefix[1]] if prefix else block.values[:, i]
+        sign = -1 if block.headers[i].startswith("-") else 1
         if roles[i] == "axis":
             axis, unit = column, unit_of(block.unit(i))
         elif roles[i] == "imaginary" and curves:

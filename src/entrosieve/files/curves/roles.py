@@ -103,23 +103,44 @@ def guessed_roles(block: Block, signal: Signal) -> tuple[Roles, dict[int, str]]:
         passed |= {axis: "the rows' numbers"} if counts else {}
         axis, rest = later[0], [i for i in (axis, *rest) if i not in passed and i != later[0]]
     roles, last = {axis: "axis"}, axis
+    owners = _owners(block, rest)
+    rest.sort(key=lambda i: (owners.get(i, i), i in owners, role_of(block.names[i]) == "sigma"))
     for i in rest:
-        if _is_derived(values, roles, last, i):
+        if _is_derived(values, roles, i):
             passed[i] = "it follows from the two parts before it"
         else:
-            roles[i], last = _role_after(block, roles, last, i, rest[-1]), i
+            roles[i], last = _role_after(block, roles, last, i, rest[-1], i in owners), i
     if list(roles.values()) == ["axis", "", ""] and not any(block.names) and signal == "echoes":
         roles[last] = "imaginary" if _is_quadrature(*values[:, list(roles)[1:]].T) else ""
     return roles, passed
 
 
-def _is_derived(values: Array, roles: Roles, last: int, column: int) -> bool:
+def _owners(block: Block, columns: list[int]) -> dict[int, int]:
+    """Return the signal that each imaginary part or error names, as "A im" and "A sd" do "A re" or "A"."""
+    names, stems = block.names, {}
+    roles = {i: role_of(names[i]) for i in columns}
+    for i, role in roles.items():
+        found = re.fullmatch(ROLES[role], names[i], re.IGNORECASE) if role else None
+        stems[i] = ((found[1] or "") if found else names[i]).strip(" _").casefold()
+    signals, owners = [i for i in columns if roles[i] in ("", "real")], {}
+    for i in (i for i in columns if roles[i] in ("imaginary", "sigma")):
+        if named := [k for k in signals if stems[k] == stems[i] and (stems[k] or roles[k])]:
+            owners[i] = min(named, key=lambda k: abs(k - i))
+    return {i: k for i, k in owners.items() if roles[i] != "sigma" or _is_small(block.values, i, [k])}
+
+
+def _is_small(values: Array, column: int, signals: list[int]) -> bool:
+    """Say whether a column could be the error of some signals."""
+    return bool(
+        np.nanmin(values[:, column]) >= 0
+        and np.nanmax(values[:, column]) < 0.5 * np.nanmax(np.abs(values[:, signals]))
+    )
+
+
+def _is_derived(values: Array, roles: Roles, column: int) -> bool:
     """Say whether a column is the magnitude or the phase of the last two signals, which are then one."""
-    if (
-        len(roles) < 3
-        or roles[before := list(roles)[-2]] not in ("", "real")
-        or roles[last] not in ("", "imaginary")
-    ):
+    *_, before, last = next(iter(roles)), *(i for i in roles if roles[i] != "sigma")
+    if roles[before] not in ("", "real") or roles[last] not in ("", "imaginary"):
         return False
     z, own = values[:, before] + 1j * values[:, last], values[:, column]
     if not any(
@@ -131,34 +152,32 @@ def _is_derived(values: Array, roles: Roles, last: int, column: int) -> bool:
     return True
 
 
-def _role_after(block: Block, roles: Roles, last: int, column: int, final: int) -> str:
+def _role_after(block: Block, roles: Roles, last: int, column: int, final: int, is_owned: bool) -> str:
     """Return a column's role, given those of the columns before it."""
-    values, axis, named = block.values[:, column], next(iter(roles)), role_of(block.names[column])
+    values, axis, name = block.values[:, column], next(iter(roles)), block.names[column]
+    named, follows_a_signal = role_of(name), roles[last] not in ("axis", "sigma")
+    if named == "sigma" and follows_a_signal:
+        return named if _is_small(block.values, column, list(roles)[1:][-2:]) else ""
     if roles[last] != "axis" and column != final:
-        is_alike = named == "axis" and block.names[column].rstrip("0123456789 ._") == block.names[
-            axis
-        ].rstrip("0123456789 ._")
-        if is_alike or _is_regular(values) or np.array_equal(values[:4], block.values[:4, axis]):
+        stems = {each.rstrip("0123456789 ._") for each in (name, block.names[axis])}
+        is_alike = (named == "axis" and len(stems) == 1) or np.array_equal(values[:4], block.values[:4, axis])
+        if is_alike or _is_regular(values):
             return "axis"
-    if named == "sigma":
-        is_small = np.nanmin(values) >= 0 and np.nanmax(values) < 0.5 * np.nanmax(
-            np.abs(block.values[:, list(roles)[1:][-2:]]), initial=0
-        )
-        return named if is_small and roles[last] not in ("axis", "sigma") else ""
-    has_partner = roles[last] in ("", "real") or "real" in map(role_of, block.names[column + 1 : column + 2])
-    return named if named == "real" or (named == "imaginary" and has_partner) else ""
+    # Without a real part of its name, "IM" is as likely a sample.
+    is_part = named == "imaginary" and roles[last] in ("", "real") and (is_owned or name.lower() != "im")
+    return named if named == "real" or is_part else ""
 
 
 def _impedance_roles(block: Block) -> Roles:
     """Go by the names, and take the first column of each kind: any later ones belong to another electrode."""
-    named = [role_of(name, IMPEDANCE) for name in block.titles]
+    named = [role_of(name, IMPEDANCE) for name in block.names]
     axis = named.index("frequency") if "frequency" in named else 0
     for pair in ("real", "imaginary"), ("modulus", "phase"):
         if set(pair) <= set(named):
             return {axis: "axis", named.index(pair[0]): "real", named.index(pair[1]): pair[1]}
     rest = [i for i in range(len(named)) if i != axis]
     roles = {axis: "axis"} | dict(zip(rest, ("real", "imaginary"), strict=False))
-    if len(rest) == 2 or (len(rest) > 2 and _is_derived(block.values, roles, rest[1], rest[2])):
+    if len(rest) == 2 or (len(rest) > 2 and _is_derived(block.values, roles, rest[2])):
         return roles
     raise ValueError(
         "it is not clear which columns are the frequency, Z' and Z'': name them, as in --columns 1,2+3"
@@ -171,6 +190,8 @@ def named_roles(block: Block, columns: Sequence[str], signal: Signal) -> Roles:
     if signal == "impedance" and len(columns) == 3:
         columns = [columns[0], "+".join(columns[1:])]
     for name in columns[1:]:
-        real, _, imaginary = (name, "", "") if name in block.names else name.partition("+")
+        real, _, imaginary = (name, "", "") if name in block.titles else name.partition("+")
         roles |= {block.find(real): "real"} | ({block.find(imaginary): "imaginary"} if imaginary else {})
+        if imaginary and role_of(block.names[block.find(imaginary)], IMPEDANCE) == "phase":
+            roles[block.find(imaginary)] = "phase"
     return roles

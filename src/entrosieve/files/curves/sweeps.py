@@ -1,11 +1,17 @@
-"""Curves that lie another way than side by side: one after another, or in rows."""
+"""Curves that lie another way than side by side: one after another, in a long table, or in rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from ...compute.arrays import Array
 from ..records import Curve
+from ..text.dialect import Delimited, stray
+from ..text.headers import name_and_unit
+from ..text.layout import find_layout
+from ..text.tiles import parse
 from .block import Block
 from .roles import is_ordered, role_of
 
@@ -42,49 +48,64 @@ def sweeps_of(curve: Curve) -> list[Curve]:
     ]
 
 
-def _across(block: Block) -> Array:
-    """Return the numbers on top of the columns, with NaN for any other header."""
-    import pandas as pd
+def samples_of(block: Block, axis: int) -> dict[str, Block]:
+    """Split a long table, whose axis repeats, by the column of words that names its curves."""
+    values = block.values[:, axis]
+    for words in block.textual.values() if np.unique(values).size < values.size else ():
+        names, first, counts = np.unique(words.astype(str), return_index=True, return_counts=True)
+        if names.size > 1 and counts.min() >= SHORTEST and len(words) == values.size:
+            return {
+                str(name): replace(block, values=block.values[words == name])
+                for name in names[np.argsort(first)]
+            }
+    return {"": block}
 
-    if not any(block.headers):
-        return block.values[0]
-    return pd.to_numeric(pd.Series(block.names).str.replace(",", "."), errors="coerce").to_numpy(float)
+
+def _numbers(cells: Sequence[str]) -> Array:
+    names = pd.Series([name_and_unit(cell)[0].replace(",", ".") for cell in cells], dtype=object)
+    return pd.to_numeric(names, errors="coerce").to_numpy(float)
 
 
 def refuse_doubtful_rows(block: Block) -> None:
     """Ask, where what stands on top could be the axis and the first column is not plainly one."""
-    top, first = _across(block)[1:], block.values[:, 0]
-    could_be_axis = top.size >= SHORTEST and not np.isnan(top).any() and (np.diff(top) > 0).all()
-    is_plain = role_of(block.names[0]) == "axis" or (
-        not any(block.headers) and is_ordered(first) and first[0] == first[0] and not block.textual
-    )
-    if could_be_axis and not is_plain:
+    first, is_headed = block.values[:, 0], any(block.headers)
+    top = (_numbers(block.headers) if is_headed else block.values[0])[1:]
+    if top.size < SHORTEST or np.isnan(top).any() or not (is_headed or is_ordered(top)):
+        return
+    is_named = role_of(block.names[0]) == "axis" and first.size > top.size
+    if not (
+        is_named or (not is_headed and is_ordered(first) and not np.isnan(first[0]) and not block.textual)
+    ):
         raise ValueError(
             "the numbers along the top could be the axis, with a curve in each row: "
             "say which way the curves run with --curves rows or --curves columns"
         )
 
 
-def transposed(block: Block) -> Block:
-    """Return a block with its rows as columns. The axis is on top, and any first column without one names the rows."""
-    top, rows = _across(block), slice(not any(block.headers), None)
-    values, names = block.values[rows], next(iter(block.textual.values()), None)
-    if np.isnan(top[1:]).any():
+def block_of_rows(text: Delimited) -> Block:
+    """Return a table's rows as columns. The axis is on top, and a first column without a number there names the rows."""
+    layout = find_layout(text, export=False, headed=True)
+    top = _numbers(layout.header)
+    named = int(np.isnan(top[:1]).sum())
+    parsed = parse(text, layout.body, top.size, range(named))
+    columns = [k for k in range(named, len(parsed.bits)) if parsed.filled(k).any()]
+    if wrong := [k + 1 for k in columns if k >= top.size or np.isnan(top[k])]:
         raise ValueError(
-            f"with curves in rows, the axis must be on top, but {block.titles[1:][np.argmax(np.isnan(top[1:]))]} is no number"
+            f"with curves in rows the axis must be on top, but column {wrong[0]} has no number there"
         )
-    if np.isnan(top[0]):
-        headers = [f"{block.headers[0]} {value:.10g}".strip() for value in values[:, 0]]
-        top, values = top[1:], values[:, 1:]
-    else:
-        headers = (
-            [f"row {k + 1}" for k in range(len(values))] if names is None else list(map(str, names[rows]))
-        )
-    unit = block.unit(len(block.headers) - 1)
-    return Block(
-        np.vstack([top, values]).T,
-        ["axis", *headers],
-        list(range(1, len(headers) + 2)),
-        [unit],
-        layout=block.layout,
+    for k in set(columns) & set(parsed.words):
+        numbers, words = text.numbers(parsed.words[k])
+        if len(words):
+            raise stray(words, str(k + 1))
+        parsed.replace_column(k, numbers)
+    corner, unit = name_and_unit(layout.header[0]) if named else ("", "")
+    names = (
+        parsed.words[0].fillna("").str.strip().tolist()
+        if named
+        else [f"row {row + 1}" for row in layout.body]
     )
+    if role_of(corner) != "axis":  # then it says what the rows' numbers are, such as depths
+        names, unit = [f"{corner} {name}".strip() if text.is_number(name) else name for name in names], ""
+    values = np.vstack([top[columns], parsed.packed(columns, keep_whole=False)]).T
+    unit = unit or name_and_unit(layout.header[-1])[1]
+    return Block(values, ["axis", *names], list(range(1, len(names) + 2)), [unit], layout=layout)

@@ -59,7 +59,9 @@ def alv(request: Request) -> Measurement | None:
     if not live:
         raise ValueError("every correlation channel is empty")
     angles = {k: number_in(header, rf"angle\s*\({k + 1}\)") for k in live}
-    notes: list[str] = []
+    notes = ["no count rates follow the correlation: is the file cut short?"] * (
+        request.find("Count ?Rate", start) is None
+    )
     if all(angles.values()):
         curves = [
             Curve(f"{angle:g}°", lag, channels[k], "ms", settings=optics | {"angle": angle})

@@ -25,9 +25,10 @@ def read_labels(path: Path) -> pd.DataFrame:
     request = Request(path)
     with naming(path):
         if suffix(path) == ".cls":
-            return pd.DataFrame(
-                {k: [name, *values] for k, (name, values) in enumerate(read_cls(request.lines).items())}
-            )
+            columns = enumerate(read_cls(request.lines).items())
+            labels = pd.DataFrame({k: [name, *values] for k, (name, values) in columns})
+            labels.attrs["in_order"] = True  # it never names the samples
+            return labels
         return read_words(request.text())
 
 
@@ -117,6 +118,7 @@ def joined(samples: Samples, labels: pd.DataFrame, wanted: Sequence[str]) -> Sam
         )
     elif len(labels) != count or (
         labels.shape[1] > 1
+        and not labels.attrs.get("in_order")
         and labels.iloc[:, 0].is_unique
         and not isinstance(samples.annotations.index, pd.RangeIndex)
     ):
