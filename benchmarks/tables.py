@@ -45,7 +45,7 @@ def public():
         ExplainableBoostingClassifier(n_jobs=1),
         HistGradientBoostingClassifier(early_stopping=True, random_state=0),
     )
-    for title, tables in ("not tuned on", UNSEEN), ("tuned on", TUNING):
+    for title, tables in ("not tuned on", UNSEEN), ("tuned on", TUNING[:-1]):
         figures = []
         for source in tables:
             X, y = load(*source)
@@ -114,7 +114,7 @@ def main():
     )
     table(
         "Ordinary tables",
-        "Log loss / time to fit, by three-fold cross-validation on one thread. The explainable boosting machine has its defaults, and boosting stops early. The last column is our log loss behind the default `ScoreSelector`, over that without it.",
+        "Log loss / time to fit, by three-fold cross-validation on one thread. The explainable boosting machine has its defaults, and boosting stops early. The last column is our log loss behind the default `ScoreSelector`, over that without it. An eighth tuning table, scikit-learn's breast cancer, is left out, as the machine had not finished it in half an hour.",
         ("Table", "entrosieve", "Explainable boosting", "Histogram boosting", "Selected"),
         public(),
     )

@@ -137,6 +137,8 @@ def test_one_column_with_decimal_commas(save):
         (CURVE.replace("\n7.5,", "\nend,"), {"kernel": "t2"}, "row 31, column 'time'"),
         (CURVE.replace("\n1.25,", "\npause,pause\n1.25,"), {"kernel": "t2"}, "row 6"),
         (TABLE.replace(f"{VALUES[3, 1]}", "<0.1"), {"label": "group"}, "row 5, column 'b' holds '<0.1'"),
+        (TABLE.replace(f"{VALUES[3, 1]}", "#DIV/0!"), {"label": "b"}, "'#DIV/0!' among its numbers"),
+        ("g,a,b\nx,1,(1.5)\ny,2,(2.5)\nx,3,0.5\n", {"label": "g"}, "row 2, column 'b'"),
         (TABLE, {"label": "gruop"}, "did you mean 'group'"),
         (TABLE[:-12], {"label": "group"}, "cut short"),
         ("a\tb\tg\n1\t1,200\tx\n2\t950\ty\n3\t12,400\tx\n", {"label": "g"}, "--decimal"),

@@ -184,6 +184,15 @@ def tidied(column: pd.Series) -> tuple[Array, list[str]]:
     ):
         whole = (numbers.dropna() % 1 == 0).all()
         return np.array([None if n != n else int(n) if whole else n for n in numbers], object), []
+    strays = known[numbers.isna() & known.notna()]
+    if (
+        0 < len(strays) <= 0.1 * len(known) + 1
+        and (numbers.dropna() % 1 != 0).any()
+        and numbers.nunique() > 8
+    ):
+        raise ValueError(
+            f"column {column.name!r} holds {strays.iloc[0]!r} among its numbers: correct the cell, or leave it empty"
+        )
     usual, words = dict[str, str](), text.value_counts().index
     for word in words:
         bare = word.rstrip(".")

@@ -61,7 +61,10 @@ def read_sheet(text: Delimited, wanted: Sequence[str] = (), leading: int = 0) ->
                 continue
             known = numbers[~np.isnan(numbers)]
             is_spoilt = len(strays) <= max(0.1 * len(column), 1) and (known != np.round(known)).any()
-            if is_spoilt if i == lead else len(strays) < known.size:
+            is_decorated = (
+                known.size and strays.str.fullmatch(r"[-+(<>≤≥~ ]*\d*[.,]\d+[-)% ]*").all()
+            )  # as (1.5) or <0.1
+            if is_decorated or (is_spoilt if i == lead else len(strays) < known.size):
                 raise stray(strays, repr(names[i]))
         stripped = column.astype("string").str.strip()
         words[i] = stripped.mask(stripped == "").to_numpy(object, na_value=None)
