@@ -79,9 +79,13 @@ def test_each_sheet_is_a_curve(tmp_path):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
         for name, factor in ("dry", 1), ("wet", 2):
             pd.DataFrame({"time": X, "signal": factor * Y}).to_excel(book, sheet_name=name, index=False)
+        pd.DataFrame({"time": X, "ash": Y, "oak": Y}).to_excel(book, sheet_name="wood", index=False)
         pd.DataFrame({"notes": ["none"]}).to_excel(book, sheet_name="log", index=False)
     found = es.read(tmp_path / "a.xlsx")
-    assert ([curve.name for curve in found.curves], "'log'" in str(found)) == (["dry", "wet"], True)
+    assert ([curve.name for curve in found.curves], "'log'" in str(found)) == (
+        ["dry", "wet", "wood ash", "wood oak"],
+        True,
+    )
     np.testing.assert_allclose(found.curves[1].data, 2 * Y)
 
 

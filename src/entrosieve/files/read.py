@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -164,8 +165,9 @@ def _curves_of_sheets(request: Request, sure: bool) -> Measurement | None:
         return next(
             (replace(found, notes=(*found.notes, *notes)) for found in parts.values()), None
         ) or _curves(request, sure)
+    unnamed = rf"^{re.escape(request.name)}($| (?=sweep))"  # a lone curve has the file's name
     curves = [
-        replace(c, name=f"{name} {c.name.removeprefix(request.name)}".strip())
+        replace(c, name=f"{name} {re.sub(unnamed, '', c.name)}".strip())
         for name, found in parts.items()
         for c in found.curves
     ]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..scores.words import WORDS
 from .page_tables import Table, plain_heading
 from .report import Plot, Report
 
@@ -54,7 +55,8 @@ def screening_report(result: "Screening", title: str, sources: list[str], steps:
         return result.to_frame().iloc[result.ranking].reset_index(names="name")
 
     sure, best = result.qvalue <= 0.05, result.ranking[0]
-    kinds = ", ".join(f"{count:,} {word}" for word, count in Counter(result.difference[sure]).most_common())
+    words = (word if word in WORDS else "by category" for word in result.difference[sure])
+    kinds = ", ".join(f"{count:,} {word}" for word, count in Counter(words).most_common())
     is_ordered = hasattr(result, "outcome")
     verb = "change with the outcome" if is_ordered else "differ between the groups"
     findings = [f"{sure.sum():,} of {sure.size:,} features {verb} at a false discovery rate of 5%."]
@@ -97,7 +99,7 @@ def screening_report(result: "Screening", title: str, sources: list[str], steps:
                 result.plot_comparisons,
                 (7.0, 5.2),
             ),
-        ],
+        ][: 1 + bool(result.drawable())],
     )
 
 

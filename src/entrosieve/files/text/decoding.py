@@ -51,16 +51,15 @@ def _decoded(raw: bytes) -> str:
     from charset_normalizer import from_bytes
 
     matches = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
-    text = max(
-        matches, key=lambda match: match.encoding == "utf_8", default=None
-    )  # valid UTF-8 is never chance
+    # Valid UTF-8 is never chance, however well it reads as something else.
+    text = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
     if text is None or "\0" in str(text):
         raise ValueError("this is not text in UTF-8, UTF-16 or Windows-1252: export the data as CSV")
     return str(text)
 
 
 def sheets_of(path: Path, name: str | None = None) -> dict[str, list[list[Any]]]:
-    """Return the rows of the sheet with this name, or of each that holds data."""
+    """Return the rows of the sheet with this name, or of each that is not empty."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     _check_size(path.stat().st_size)

@@ -53,6 +53,7 @@ def parse(text: Delimited, rows: Rows, width: int, as_text: Collection[int] = ()
     width = max(width, _widest(text, rows))
     bits, kinds = np.empty((width, len(rows)), np.int64), np.full(width, WHOLE)
     pieces: dict[int, list[Array]] = {}
+    has_nulls = _has_nulls(text.lines.text)
     for part, columns, frame in _tiles(text, rows, width, as_text):
         found = np.array(
             [{"i": WHOLE, "u": FRACTIONAL, "f": FRACTIONAL}.get(kind.kind, TEXT) for kind in frame.dtypes]
@@ -65,9 +66,7 @@ def parse(text: Delimited, rows: Rows, width: int, as_text: Collection[int] = ()
                 bits[columns[alike], part] = frame.loc[:, alike].to_numpy(dtype).T.view(np.int64)
         for position in columns[found == TEXT].tolist():
             # pandas reads TRUE as True, a long integer as Python's, and null as a gap.
-            is_whole = pd.api.types.infer_dtype(frame[position]) == "string" and not (
-                frame[position].hasnans and _has_nulls(text.lines.text)
-            )
+            is_whole = pd.api.types.infer_dtype(frame[position]) == "string" and not has_nulls
             if is_whole or position in as_text:
                 pieces.setdefault(position, []).append(frame[position].to_numpy(object))
     textual = np.flatnonzero(kinds == TEXT).tolist()

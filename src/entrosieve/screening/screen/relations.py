@@ -53,6 +53,9 @@ class Relations(Screening):
         span = f"from {self.outcome.min():.4g} to {self.outcome.max():.4g}"
         return f"{self.features.size:,} features against an outcome {span} in {self.outcome.size:,} samples{self._left_out()}"
 
+    def _is_comparable(self, place: int) -> bool:
+        return self._is_numeric(column := self.ranking[place]) and bool(self.score[column] > 0)
+
     def _effects(self) -> dict[str, Array]:
         return {"difference": self.difference, "correlation": self.correlation}
 
@@ -64,8 +67,7 @@ class Relations(Screening):
         from ...plots.densities import panels
         from ...plots.features import draw_relation
 
-        leading = zip(self.ranking[:top], self.leading[0], strict=False)
-        shown = [(k, values) for k, values in leading if self._is_numeric(k) and self.score[k] > 0]
+        shown = [(self.ranking[place], self.leading[0][place]) for place in self.drawable()[:top]]
         frame, axes = panels(ax, len(shown))
         for (k, values), panel in zip(shown, axes, strict=True):
             title = f"{self.features[k]}: {self.difference[k]}"

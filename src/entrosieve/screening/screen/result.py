@@ -130,11 +130,15 @@ class Screening(Findings):
         members = np.count_nonzero(self.groups[groups] == self.standout[column])
         return bool(self._is_numeric(column) and self.score[column] > 0 and 2 <= members <= groups.size - 2)
 
+    def drawable(self) -> list[int]:
+        """Return the places of the ranking that ``plot_comparisons`` can draw: numbers that vary, among the first nine."""
+        return [place for place in range(len(self.leading[0])) if self._is_comparable(place)]
+
     def plot_comparisons(self, ax: "Axes | None" = None, *, top: int = 6) -> "Axes":
         """Draw the comparison densities of up to nine top features: the 2012 paper's Figure 3."""
         from ...plots.densities import panels
 
-        places = [k for k in range(min(top, len(self.leading[0]))) if self._is_comparable(k)]
+        places = self.drawable()[:top]
         frame, axes = panels(ax, len(places))
         for place, panel in zip(places, axes, strict=True):
             column = self.ranking[place]
