@@ -97,11 +97,18 @@ def draw_cumulative(
     edges = np.exp(edges) if grid.logarithmic else edges
     ax.plot(edges, shares, color=BLUE)
     ax.fill_between(edges, low, high, color=BLUE, alpha=0.2, linewidth=0)
-    for cutoff, share in marks:
+    for k, (cutoff, share) in enumerate(marks):
         ax.axvline(cutoff, color=RED, linewidth=0.8, linestyle="--")
-        ax.plot(cutoff, share, "o", color=RED, label=f"{share:.1%} below {cutoff:g}")
-    if marks:
-        ax.legend(frameon=False)
+        ax.plot(cutoff, share, "o", color=RED)
+        # Listed in the corner that a rising curve leaves free, so that near cut-offs do not collide.
+        ax.text(
+            0.99,
+            0.03 + 0.07 * k,
+            f"{share:.1%} below {cutoff:g}",
+            color=RED,
+            ha="right",
+            transform=ax.transAxes,
+        )
     ax.set_ylabel("cumulative share")
     _label_x(ax, grid)
     return ax
