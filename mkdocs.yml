@@ -3,6 +3,7 @@ theme:
   name: readthedocs
   highlightjs: false
 exclude_docs: "*.py"
+validation: {anchors: warn}
 markdown_extensions: [tables, pymdownx.superfences]
 plugins:
   - search
@@ -31,6 +32,9 @@ nav:
   - files.md
   - reference.md
   - methods.md
+  - methods-curves.md
+  - methods-instruments.md
+  - methods-samples.md
   - benchmarks.md
   - architecture.md
 extra_css: [tables.css]
