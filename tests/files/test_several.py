@@ -221,3 +221,45 @@ def test_rows_keep_their_names_and_their_unit(save):
 def test_a_row_of_settings_under_the_names(save):
     curves = es.read(save("time (ms)\toil\twater\ntemp\t25\t30\n" + rows(X, Y, 2 * Y)), kernel="t2").curves
     assert [(curve.name, curve.unit) for curve in curves] == [("oil 25", "ms"), ("water 30", "ms")]
+
+
+def test_a_long_table_keeps_its_names_beside_rests(save):
+    sweep = pd.DataFrame({"freq": [*X, 0], "Z'": [*Z.real, 0], "Z''": [*Z.imag, 0], "who": "me"})
+    table = pd.concat([sweep.assign(cell="new"), sweep.assign(cell="aged")])
+    found = es.read(save(table.to_csv(index=False)), kernel="drt")
+    assert [curve.name for curve in found.curves] == ["new", "aged"]
+    np.testing.assert_allclose([curve.data for curve in found.curves], [Z, Z])
+    assert ("'who' is text" in str(found), "'cell' is text" in str(found)) == (True, False)
+
+
+def test_the_gaps_of_a_later_cycle_are_noted(save):
+    header = "EC-Lab ASCII FILE\nfreq/Hz\tRe(Z)/Ohm\t-Im(Z)/Ohm\tcycle number\n"
+    cycles = rows(X, Z.real, -Z.imag, 1) + rows(X, np.where(X[5] == X, np.nan, Z.real), -Z.imag, 2)
+    assert "cells of cycle 2 were left out" in str(es.read(save(header + cycles)))
+
+
+def test_partitions_keep_their_leading_zeros(tmp_path):
+    frame = pd.DataFrame(
+        {"x": np.arange(6.0), "site": ["01", "1", "10"] * 2, "year": [2020] * 3 + [2021] * 3}
+    )
+    frame.to_parquet(tmp_path / "table", partition_cols=["site", "year"])
+    found = es.read(tmp_path / "table", label="site")
+    order = np.argsort(found.X[:, 0])
+    assert found.annotations.iloc[order].to_dict("list") == frame[["site", "year"]].to_dict("list")
+
+
+@pytest.mark.parametrize("start", ["100", "100;250"])
+@pytest.mark.parametrize("labels", ["sample,group\ns1,a\ns2,a\ns3,b\ns4,b\n", "a\na\nb\nb\n"])
+def test_where_a_gene_lies_is_not_a_sample(start, labels, save):
+    genes = [
+        f"g{k}\t{'X' if k == 3 else 1}\t{start if k == 2 else k}\t900\t+\t800\t{k}\t1\t2\t3" for k in range(9)
+    ]
+    header = "# Program:featureCounts\nGeneid\tChr\tStart\tEnd\tStrand\tLength\ts1\ts2\ts3\ts4\n"
+    found = es.read(save(header + "\n".join(genes)), labels=save(labels, "labels.csv"))
+    assert (found.X.shape, found.labels.to_dict()) == ((4, 9), {"s1": "a", "s2": "a", "s3": "b", "s4": "b"})
+    assert "Length (not samples)" in str(found)
+
+
+def test_samples_may_be_called_start_and_end(save):
+    found = es.read(save("gene,start,middle,end\na,1,2,3\nb,4,5,6\nc,7,8,9\n"), features="rows")
+    assert found.names.tolist() == ["start", "middle", "end"]

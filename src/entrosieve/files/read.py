@@ -11,12 +11,11 @@ from typing import Any, Literal
 import numpy as np
 
 from ..compute.arrays import Array, numbers
-from ..compute.extras import require
 from ..compute.progress import waiting
 from ..kernels.registry import EXPERIMENTS, is_map
 from .curves.measurement import curves_of
 from .curves.sweeps import block_of_rows, sweeps_of
-from .formats import arrays, expression, impedance, nmr, optical
+from .formats import arrays, expression, impedance, nmr, optical, parquet
 from .images import IMAGE_READERS, is_image
 from .records import Curve, Image, Measurement, Samples
 from .request import Request, naming
@@ -116,7 +115,6 @@ def read(
             return image
         notes = image.notes + ("all pixels summed",) * (image.data.ndim > 1)
         return Measurement(image.format, (image.curve(Request(place).name),), image.experiment, notes=notes)
-    request = Request(place, kernel, columns and [str(column) for column in columns], sheet, decimal, curves)
     binary = place.is_dir() or suffix(place) in BINARY_TABLES
     kind = kind or (
         "curves"
@@ -129,9 +127,11 @@ def read(
     with naming(place):
         if kind == "curves" and binary:
             raise ValueError("this is a folder or a table of samples, not a file of curves")
+        sheets = sheets_of(place, sheet) if suffix(place) in WORKBOOKS else None
+        request = Request(place, kernel, columns and list(map(str, columns)), sheets, decimal, curves)
         if kind != "table" and (found := _curves_of_sheets(request, sure=kind == "curves")):
             return found
-        wanted = [name for name in (label, *annotations) if name]
+        wanted = [name for name in dict.fromkeys([label, *annotations]) if name]
         samples = _table(request, wanted, features, table, layer, use_raw, lazy)
         if (
             table is None
@@ -147,7 +147,7 @@ def read(
 
 def _curves_of_sheets(request: Request, sure: bool) -> Measurement | None:
     """Read a file, or every sheet of a workbook."""
-    sheets = sheets_of(request.path) if suffix(request.path) in WORKBOOKS and request.sheet is None else {}
+    sheets = request.sheets or {}
     if len(sheets) < 2:
         return _curves(request, sure)
     parts, notes = {}, []
@@ -156,15 +156,16 @@ def _curves_of_sheets(request: Request, sure: bool) -> Measurement | None:
             notes.append(f"sheet {name!r} has no numbers and was passed over")
             continue
         try:
-            if (found := _curves(replace(request, sheet=name), sure)) is None:
+            if (found := _curves(replace(request, sheets={name: rows}), sure)) is None:
                 return None
         except ValueError as error:
             raise ValueError(f"in sheet {name!r}, {error} (--sheet reads one alone)") from None
         parts[name] = found
-    if len(parts) < 2:
-        return next(
-            (replace(found, notes=(*found.notes, *notes)) for found in parts.values()), None
-        ) or _curves(request, sure)
+    if not parts:
+        return _curves(request, sure)
+    first = next(iter(parts.values()))
+    if len(parts) == 1:
+        return replace(first, notes=(*first.notes, *notes))
     unnamed = rf"^{re.escape(request.name)}($| (?=sweep))"  # a lone curve has the file's name
     curves = [
         replace(c, name=f"{name} {re.sub(unnamed, '', c.name)}".strip())
@@ -172,7 +173,7 @@ def _curves_of_sheets(request: Request, sure: bool) -> Measurement | None:
         for c in found.curves
     ]
     notes = [*(f"sheet {name!r}: {note}" for name, found in parts.items() for note in found.notes), *notes]
-    return replace(next(iter(parts.values())), curves=tuple(curves), notes=tuple(notes))
+    return replace(first, curves=tuple(curves), notes=tuple(notes))
 
 
 def _curves(request: Request, sure: bool) -> Measurement | None:
@@ -211,7 +212,7 @@ def _table(
     lazy: bool,
 ) -> Samples:
     path, ending = request.path, suffix(request.path)
-    if path.is_dir() and any(next(path.glob(pattern), None) for pattern in ("*.parquet", "*=*/*.parquet")):
+    if path.is_dir() and parquet.is_folder(path):
         ending = ".parquet"
     elif path.is_dir() or ending in (".h5ad", ".h5", ".mtx"):
         from .formats import cells
@@ -224,15 +225,7 @@ def _table(
     if layer or use_raw:
         raise ValueError("layers belong to AnnData files only")
     if ending in (".parquet", ".pq"):
-        parquet = require("pyarrow.parquet", "parquet")
-        try:
-            parts = parquet.ParquetDataset(path).fragments
-            if len({frozenset(part.physical_schema.names) for part in parts}) > 1:
-                raise ValueError("its files do not all have the same columns: read them one at a time")
-            frame = parquet.read_table(path).to_pandas()
-        except (KeyError, NotImplementedError, OSError, TypeError) as error:
-            raise ValueError(f"this is not a whole Parquet file ({error})") from None
-        return oriented(sheet_of_frame(frame, wanted), "Parquet", features, wanted, labels)
+        return oriented(sheet_of_frame(parquet.read_frame(path), wanted), "Parquet", features, wanted, labels)
     if ending == ".npy":
         import pandas as pd
 

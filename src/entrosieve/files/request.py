@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from .curves.block import Block, numeric_block
-from .text.decoding import read_lines
+from .text.decoding import Sheets, read_lines
 from .text.dialect import Delimited
 from .text.lines import Lines
 
@@ -20,13 +20,13 @@ class Request:
     path: Path
     experiment: str | None = None
     columns: Sequence[str] | None = None
-    sheet: str | None = None
+    sheets: Sheets | None = None  # of a workbook, those to read
     decimal: str | None = None
     curves: str | None = None
 
     @cached_property
     def lines(self) -> Lines:
-        return read_lines(self.path, self.sheet)
+        return read_lines(self.path, self.sheets)
 
     @property
     def name(self) -> str:

@@ -45,6 +45,10 @@ class Block:
     def bare(cls, values: Array) -> "Block":
         return cls(values, [""] * values.shape[1], list(range(1, values.shape[1] + 1)))
 
+    def rows(self, kept: Array) -> "Block":
+        textual = {title: words[kept] for title, words in self.textual.items()}
+        return replace(self, values=self.values[kept], textual=textual)
+
     def headed(self, cells: Sequence[str]) -> "Block":
         """Give the columns a header that the format puts elsewhere, or that is wider than the rows."""
         return replace(

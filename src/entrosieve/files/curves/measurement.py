@@ -12,7 +12,7 @@ from ...kernels.units import unit_of
 from ..records import Curve, Measurement
 from .block import Block
 from .roles import Roles, guessed_roles, named_roles
-from .sweeps import refuse_doubtful_rows, samples_of, sweeps_of
+from .sweeps import refuse_doubtful_rows, samples_of, sweeps_of, without_rests
 
 MOST_LISTED = 12  # columns in one note
 OHMS = {"m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9}
@@ -38,15 +38,12 @@ def curves_of(
         roles, passed = guessed_roles(block, signal)
     if signal == "correlation":
         roles |= {i: "g1, squared" for i in roles if re.fullmatch(r"(?i)\|?g_?1\|?", block.names[i])}
-    notes = _account(block, roles, passed)
-    axis = next(iter(roles))
-    if signal == "impedance" and roles[axis] == "axis" and (resting := block.values[:, axis] == 0).any():
-        if resting.all():
-            raise ValueError("every frequency is 0: the file holds no whole impedance sweep")
-        block = replace(block, values=block.values[~resting])
-        notes.append(f"{resting.sum():,} rows at frequency 0 were passed over")
-    found = []
-    for sample, part in samples_of(block, axis).items():
+    axis, rests = next(iter(roles)), list[str]()
+    if signal == "impedance" and roles[axis] == "axis":
+        block, rests = without_rests(block, axis)
+    parts = samples_of(block, axis)
+    found, notes = [], _account(next(iter(parts.values())), roles, passed) + rests
+    for sample, part in parts.items():
         own = _assembled(part, roles)
         if not own or np.isnan(own[0].data).all():
             raise ValueError("no signal was found beside the axis: name the columns with --columns")
@@ -54,12 +51,10 @@ def curves_of(
         found += [
             without_gaps(replace(curve, name=title), notes) for curve, title in zip(own, titles, strict=True)
         ]
-        notes = [note for note in notes if not (sample and "is text" in note and len(block.textual) == 1)]
     sweeps = [sweep for curve in found for sweep in sweeps_of(curve)]
     varying = [sweep for sweep in sweeps if np.ptp(sweep.data.real)] if len(sweeps) > len(found) else sweeps
-    notes += [f"{len(sweeps) - len(varying)} constant sweeps were passed over"] * (
-        0 < len(varying) < len(sweeps)
-    )
+    if 0 < len(varying) < len(sweeps):
+        notes.append(f"{len(sweeps) - len(varying)} constant sweeps were passed over")
     return Measurement("delimited text", tuple(varying or sweeps), notes=tuple(notes))
 
 

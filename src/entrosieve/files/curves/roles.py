@@ -7,6 +7,7 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...kernels.registry import Signal
+from ..text.headers import rejoined
 from .block import Block
 
 Roles = dict[int, str]  # of the columns to use, in order; "" is a plain signal
@@ -106,8 +107,8 @@ def guessed_roles(block: Block, signal: Signal) -> tuple[Roles, dict[int, str]]:
     owners = _owners(block, rest)
     rest.sort(key=lambda i: (owners.get(i, i), i in owners, role_of(block.names[i]) == "sigma"))
     for i in rest:
-        if _is_derived(values, roles, i):
-            passed[i] = "it follows from the two parts before it"
+        if (imaginary := _imaginary_behind(values, roles, i)) is not None:
+            roles[imaginary], passed[i] = "imaginary", "it follows from the two parts before it"
         else:
             roles[i], last = _role_after(block, roles, last, i, rest[-1], i in owners), i
     if list(roles.values()) == ["axis", "", ""] and not any(block.names) and signal == "echoes":
@@ -137,19 +138,17 @@ def _is_small(values: Array, column: int, signals: list[int]) -> bool:
     )
 
 
-def _is_derived(values: Array, roles: Roles, column: int) -> bool:
-    """Say whether a column is the magnitude or the phase of the last two signals, which are then one."""
+def _imaginary_behind(values: Array, roles: Roles, column: int) -> int | None:
+    """Return the second of the last two signals, if a column is their magnitude or phase and so shows them to be one."""
     *_, before, last = next(iter(roles)), *(i for i in roles if roles[i] != "sigma")
     if roles[before] not in ("", "real") or roles[last] not in ("", "imaginary"):
-        return False
+        return None
     z, own = values[:, before] + 1j * values[:, last], values[:, column]
-    if not any(
+    is_derived = any(
         np.nanmax(np.abs(part - own)) < 2e-3 * np.nanmax(np.abs(own))
         for part in (np.abs(z), np.angle(z), np.angle(z, deg=True))
-    ):
-        return False
-    roles[last] = "imaginary"
-    return True
+    )
+    return last if is_derived else None
 
 
 def _role_after(block: Block, roles: Roles, last: int, column: int, final: int, is_owned: bool) -> str:
@@ -177,7 +176,7 @@ def _impedance_roles(block: Block) -> Roles:
             return {axis: "axis", named.index(pair[0]): "real", named.index(pair[1]): pair[1]}
     rest = [i for i in range(len(named)) if i != axis]
     roles = {axis: "axis"} | dict(zip(rest, ("real", "imaginary"), strict=False))
-    if len(rest) == 2 or (len(rest) > 2 and _is_derived(block.values, roles, rest[2])):
+    if len(rest) == 2 or (len(rest) > 2 and _imaginary_behind(block.values, roles, rest[2]) is not None):
         return roles
     raise ValueError(
         "it is not clear which columns are the frequency, Z' and Z'': name them, as in --columns 1,2+3"
@@ -186,6 +185,7 @@ def _impedance_roles(block: Block) -> Roles:
 
 def named_roles(block: Block, columns: Sequence[str], signal: Signal) -> Roles:
     """Read "axis,signal,..." in which "real+imaginary" is one complex signal."""
+    columns = rejoined(columns, block.headers)
     roles = {block.find(columns[0]): "axis" if len(columns) > 1 else ""}
     if signal == "impedance" and len(columns) == 3:
         columns = [columns[0], "+".join(columns[1:])]

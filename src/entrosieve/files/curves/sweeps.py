@@ -49,16 +49,27 @@ def sweeps_of(curve: Curve) -> list[Curve]:
 
 
 def samples_of(block: Block, axis: int) -> dict[str, Block]:
-    """Split a long table, whose axis repeats, by the column of words that names its curves."""
+    """Split a long table, whose axis repeats, by the column of words that names its curves. The parts lack that column."""
     values = block.values[:, axis]
-    for words in block.textual.values() if np.unique(values).size < values.size else ():
-        names, first, counts = np.unique(words.astype(str), return_index=True, return_counts=True)
-        if names.size > 1 and counts.min() >= SHORTEST and len(words) == values.size:
-            return {
-                str(name): replace(block, values=block.values[words == name])
-                for name in names[np.argsort(first)]
-            }
+    if np.unique(values).size == values.size:
+        return {"": block}
+    for title, cells in block.textual.items():
+        words = cells.astype(str)
+        names, first, counts = np.unique(words, return_index=True, return_counts=True)
+        if names.size > 1 and counts.min() >= SHORTEST:
+            rest = replace(block, textual={key: own for key, own in block.textual.items() if key != title})
+            return {str(name): rest.rows(words == name) for name in names[np.argsort(first)]}
     return {"": block}
+
+
+def without_rests(block: Block, frequency: int) -> tuple[Block, list[str]]:
+    """Drop the rows that a potentiostat records between impedance sweeps, with a note."""
+    resting = block.values[:, frequency] == 0
+    if not resting.any():
+        return block, []
+    if resting.all():
+        raise ValueError("every frequency is 0: the file holds no whole impedance sweep")
+    return block.rows(~resting), [f"{resting.sum():,} rows at frequency 0 were passed over"]
 
 
 def _numbers(cells: Sequence[str]) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..curves.block import Block, numeric_block
 from ..curves.measurement import checked_count, curves_of, labelled
+from ..curves.sweeps import without_rests
 from ..records import Measurement
 from ..request import Request, number_in, settings_in
 
@@ -15,22 +16,23 @@ def _spectrum(
 ) -> Measurement:
     """Return the spectra of a block, one for each cycle if it numbers them."""
     columns = list(request.columns or columns)
+    frequency = block.find(columns[0])
+    block, rests = without_rests(block, frequency)
     cycles = (
         block.values[:, block.find("cycle number")]
         if "cycle number" in map(str.lower, block.names)
         else np.zeros(len(block.values))
     )
-    swept = block.values[:, block.find(columns[0])] > 0
+    swept = block.values[:, frequency] > 0
     if not swept.any() or np.isnan(cycles).any():
         raise ValueError("the file holds no whole impedance sweep")
     numbers = np.unique(cycles[swept])
     names = [f"cycle {n:g}" if numbers.size > 1 else request.name for n in numbers]
     parts = [
-        curves_of(replace(block, values=block.values[cycles == n]), name, "drt", columns)
+        curves_of(block.rows(cycles == n), name, "drt", columns)
         for n, name in zip(numbers, names, strict=True)
     ]
-    notes = [note for note in parts[0].notes if "frequency 0" not in note]
-    notes += [f"{np.count_nonzero(~swept):,} rows at frequency 0 were passed over"] * (not swept.all())
+    notes = [*dict.fromkeys(note for part in parts for note in part.notes), *rests]
     found = Measurement(title, tuple(curve for part in parts for curve in part.curves), notes=tuple(notes))
     return labelled(found, title, "drt", settings_in(request.lines[:header_lines]), "Hz")
 

@@ -179,10 +179,9 @@ def _picoquant(request: Request, block: Block, widths: list[float]) -> tuple[Mea
         for name, k in zip(names, live, strict=True)
     ]
     row = request.find("#channels per curve", within=60)
-    size = None if row is None else number_in(settings_in([f"size = {request.lines[row + 1]}"]), "size")
-    found = checked_count(
-        Measurement("", tuple(curves), notes=(*notes, *block.notes)), size and size * len(live)
-    )
+    size = "" if row is None else request.lines[row + 1].strip(' \t",;')
+    stated = int(size) * len(live) if size.isdecimal() else None
+    found = checked_count(Measurement("", tuple(curves), notes=(*notes, *block.notes)), stated)
     return found, [widths[k % len(widths)] for k in live]
 
 

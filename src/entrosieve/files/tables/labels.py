@@ -9,13 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...compute.arrays import Array
 from ..formats.expression import read_cls
 from ..records import Samples
 from ..request import Request, naming
 from ..text.decoding import suffix
 from ..text.dialect import MISSING
-from .sheet import Sheet, position_of, read_words
+from .sheet import Sheet, position_of, read_words, without_loci
 
 GENOTYPE = re.compile(r"(([a-z])\2)+", re.IGNORECASE)
 
@@ -61,7 +60,8 @@ def oriented(
         across = _best_match(labels, sheet.names)[0]
         down = 0 if ids is None else _best_match(labels, list(ids))[0]
         if max(across, down) < 2:  # no names to go by, but perhaps a count
-            across, down = (len(labels) - size in (0, 1) for size in sheet.values.shape[::-1])
+            sizes = without_loci(sheet).names.size, len(sheet.values)
+            across, down = (len(labels) - size in (0, 1) for size in sizes)
         if across == down:
             raise ValueError(
                 "the labels fit both the rows and the columns: say where the features are with --features rows or --features columns"
@@ -70,6 +70,7 @@ def oriented(
             )
         features = "rows" if across > down else "columns"
     if features == "rows":
+        sheet = without_loci(sheet)
         names = words.iloc[:, 0].to_numpy() if words.shape[1] else np.arange(1, len(words) + 1)
         return Samples(
             title,
@@ -163,16 +164,16 @@ def with_label(samples: Samples, label: str | None) -> Samples:
             return samples
         label = repeating[0]
     name = resolve(samples, label or samples.label or "")
-    if annotations[name].dtype != object and str(annotations[name].dtype) != "str":
-        return replace(samples, label=name)
     values, notes = tidied(annotations[name])
-    annotations = annotations.copy()
+    annotations = annotations.copy(deep=False)
     annotations[name] = values
     return replace(samples, annotations=annotations, label=name, notes=(*samples.notes, *notes))
 
 
-def tidied(column: pd.Series) -> tuple[Array, list[str]]:
+def tidied(column: pd.Series) -> tuple[pd.Series, list[str]]:
     """Return labels that are numbers as numbers, and "Tumor" and "tumor." as one word. All else stays as written."""
+    if column.dtype != object and str(column.dtype) != "str":
+        return column, []
     text = column.astype("string")
     numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
     # "01", or "1.1" beside "1.10", is a name.
@@ -183,7 +184,8 @@ def tidied(column: pd.Series) -> tuple[Array, list[str]]:
         and not text.str.match(r"0\d").any()
     ):
         whole = (numbers.dropna() % 1 == 0).all()
-        return np.array([None if n != n else int(n) if whole else n for n in numbers], object), []
+        values = [None if n != n else int(n) if whole else n for n in numbers]
+        return pd.Series(values, column.index, object, column.name), []
     strays = known[numbers.isna() & known.notna()]
     if (
         0 < len(strays) <= 0.1 * len(known) + 1
@@ -193,21 +195,21 @@ def tidied(column: pd.Series) -> tuple[Array, list[str]]:
         raise ValueError(
             f"column {column.name!r} holds {strays.iloc[0]!r} among its numbers: correct the cell, or leave it empty"
         )
-    usual, words = dict[str, str](), text.value_counts().index
+    changed = _respellings(text.value_counts().index)
+    words = pd.Series(text.replace(changed).to_numpy(object, na_value=None), column.index, name=column.name)
+    return words, [f"{a!r} taken as {b!r}" for a, b in changed.items()]
+
+
+def _respellings(words: pd.Index) -> dict[str, str]:
+    """Return the usual spelling of each word that has another, given the commonest first."""
+    usual = dict[str, str]()
     for word in words:
         bare = word.rstrip(".")
-        if (
-            len(bare) > 2
-            and not GENOTYPE.fullmatch(bare)
-            and bare in (bare.lower(), bare.upper(), bare.capitalize(), bare.title())
-        ):
+        is_plain = bare in (bare.lower(), bare.upper(), bare.capitalize(), bare.title())
+        if len(bare) > 2 and is_plain and not GENOTYPE.fullmatch(bare):
             usual.setdefault(bare.casefold(), word)
     changed = {
         word: first for word in words if (first := usual.get(word.rstrip(".").casefold(), word)) != word
     }
-    changed = (
-        changed if len(words) - len(changed) > 1 else {}
-    )  # or the spelling is all that tells the groups apart
-    return text.replace(changed).to_numpy(object, na_value=None), [
-        f"{a!r} taken as {b!r}" for a, b in changed.items()
-    ]
+    # The spelling may be all that tells the groups apart.
+    return changed if len(words) - len(changed) > 1 else {}

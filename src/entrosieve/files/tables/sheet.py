@@ -13,6 +13,11 @@ from ..text.dialect import NO_WORD, Delimited, stray
 from ..text.layout import count_filled, find_layout
 from ..text.tiles import parse
 
+CHROMOSOME = re.compile(r"chr|chrom|chromosome|seqnames?", re.IGNORECASE)
+POSITION = re.compile(r"(chrom|gene[ _.]?)?(start|end)|strand|width", re.IGNORECASE)
+EXONS = r"\d+(;\d+)+"  # the position of each
+LENGTH = re.compile(r"((gene|transcript|effective|eff)[ _.]?)?length", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Sheet:
@@ -25,12 +30,38 @@ class Sheet:
     rows: dict[str, list[str | None]]  # those that were asked for, and hold a label for each column
 
 
+def without_loci(sheet: Sheet) -> Sheet:
+    """For a table with genes in rows, drop the columns of numbers that say where each lies, as featureCounts writes them."""
+    names = [str(name) for name in sheet.names]
+    patterns = [CHROMOSOME, LENGTH]
+    if any(map(CHROMOSOME.fullmatch, [*names, *map(str, sheet.words)])):  # or "start" could be a sample
+        patterns.append(POSITION)
+    is_locus = np.array([any(pattern.fullmatch(name) for pattern in patterns) for name in names], bool)
+    if not is_locus.any():
+        return sheet
+    kept, note = np.flatnonzero(~is_locus), f"passed over {', '.join(sheet.names[is_locus])} (not samples)"
+    rows = {name: [cells[k] for k in kept] for name, cells in sheet.rows.items()}
+    return Sheet(sheet.values[:, kept], sheet.names[kept], sheet.words, [*sheet.notes, note], rows)
+
+
 def _identifiers(names: Sequence[str]) -> list[int]:
     return [
         k
         for k, name in enumerate(names)
         if names_individuals(name) or (k == 0 and IDENTIFIER.fullmatch(name))
     ]
+
+
+def _is_of_numbers(name: str, numbers: Array, strays: pd.Series, is_first: bool) -> bool:
+    """Say whether the words in a column are faults among its numbers. The first may as well mix both in its names."""
+    known = numbers[~np.isnan(numbers)]
+    if CHROMOSOME.fullmatch(name) or (POSITION.fullmatch(name) and strays.str.fullmatch(EXONS).all()):
+        return False
+    if known.size and strays.str.fullmatch(r"[-+(<>≤≥~ ]*\d*[.,]\d+[-)% ]*").all():  # as (1.5) or <0.1
+        return True
+    if is_first:
+        return len(strays) <= max(0.1 * numbers.size, 1) and bool((known != np.round(known)).any())
+    return len(strays) < known.size
 
 
 def read_sheet(text: Delimited, wanted: Sequence[str] = (), leading: int = 0) -> Sheet:
@@ -59,12 +90,7 @@ def read_sheet(text: Delimited, wanted: Sequence[str] = (), leading: int = 0) ->
             if not len(strays):
                 parsed.replace_column(i, numbers)
                 continue
-            known = numbers[~np.isnan(numbers)]
-            is_spoilt = len(strays) <= max(0.1 * len(column), 1) and (known != np.round(known)).any()
-            is_decorated = (
-                known.size and strays.str.fullmatch(r"[-+(<>≤≥~ ]*\d*[.,]\d+[-)% ]*").all()
-            )  # as (1.5) or <0.1
-            if is_decorated or (is_spoilt if i == lead else len(strays) < known.size):
+            if _is_of_numbers(names[i], numbers, strays, i == lead):
                 raise stray(strays, repr(names[i]))
         stripped = column.astype("string").str.strip()
         words[i] = stripped.mask(stripped == "").to_numpy(object, na_value=None)

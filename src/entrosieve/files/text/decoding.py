@@ -12,6 +12,7 @@ from .lines import Lines
 
 MAX_BYTES = 2**31
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+Sheets = dict[str, list[list[Any]]]  # the rows of each, by name
 
 
 def suffix(path: Path) -> str:
@@ -19,10 +20,11 @@ def suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_lines(path: Path, sheet: str | None = None) -> Lines:
-    """Return the lines of a text file, gzipped or not, or the rows of a workbook's sheet."""
+def read_lines(path: Path, sheets: Sheets | None = None) -> Lines:
+    """Return the lines of a text file, gzipped or not, or the rows of the one of a workbook's sheets that holds data."""
     _check_size(path.stat().st_size)
-    lines = Lines.of(_sheet_text(path, sheet) if suffix(path) in WORKBOOKS else _decoded(_unpacked(path)))
+    is_workbook = suffix(path) in WORKBOOKS
+    lines = Lines.of(_sheet_text(sheets or sheets_of(path)) if is_workbook else _decoded(_unpacked(path)))
     if not any(line.strip() for line in lines):
         raise ValueError("the file is empty")
     return lines
@@ -58,7 +60,7 @@ def _decoded(raw: bytes) -> str:
     return str(text)
 
 
-def sheets_of(path: Path, name: str | None = None) -> dict[str, list[list[Any]]]:
+def sheets_of(path: Path, name: str | None = None) -> Sheets:
     """Return the rows of the sheet with this name, or of each that is not empty."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -83,8 +85,7 @@ def holds_numbers(rows: list[list[Any]]) -> bool:
     return sum(any(isinstance(cell, float) for cell in row) for row in rows) > 3
 
 
-def _sheet_text(path: Path, name: str | None) -> str:
-    sheets = sheets_of(path, name)
+def _sheet_text(sheets: Sheets) -> str:
     filled = {n: rows for n, rows in sheets.items() if holds_numbers(rows)} or sheets
     if len(filled) > 1:
         raise ValueError(f"several sheets hold data ({', '.join(filled)}): choose one with --sheet")

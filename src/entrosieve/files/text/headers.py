@@ -1,6 +1,7 @@
 """Names and units in a table's header."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 UNIT = re.compile(
     r"(.*?)\s*(?:[(\[]\s*([^()\[\]]*?)\s*[)\]]|(?:/|\sin\s)\s*(\S.*)|[_ ]([pnuµμm]?s|sec|[kmM]?Hz))",
@@ -27,3 +28,17 @@ def name_and_unit(header: str) -> tuple[str, str]:
 def is_units_row(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell]
     return bool(filled) and 2 * sum(BARE_UNIT.fullmatch(cell) is not None for cell in filled) >= len(filled)
+
+
+def rejoined(parts: Sequence[str], names: Iterable[str]) -> list[str]:
+    """Mend a list that was cut at its commas, where some of them belong to one of these names."""
+
+    def key(words: Sequence[str]) -> tuple[str, ...]:
+        return tuple(word.strip().casefold() for word in words)
+
+    known, found, start = {key(name.split(",")): name for name in names if "," in name}, [], 0
+    while start < len(parts):
+        stop = next((k for k in range(len(parts), start, -1) if key(parts[start:k]) in known), start + 1)
+        found.append(known.get(key(parts[start:stop]), parts[start]))
+        start = stop
+    return found
