@@ -152,3 +152,9 @@ def test_an_image_serves_as_the_response(run, rng):
     assert next(row["median"] for row in maps if row["map"] == "mean_lifetime") == pytest.approx(
         np.median(truth.lifetime), rel=0.04
     )
+
+
+def test_an_image_in_another_unit_is_not_said_to_keep_its_numbers(run):
+    image = save("listed", ECHOES, EchoTime=list(HEAD.time / 1000))
+    status, text, _ = run("invert", image, *MYELIN[:3], 0.04, *MYELIN[4:], "--unit", "s")
+    assert (status, "same numbers" in text) == (0, False)

@@ -61,3 +61,31 @@ def test_plots_stay_legible(rng):
         for t2 in (10, 500)
     ]
     assert scales == ["log", "linear"]
+
+
+def test_a_lone_file_is_converted_like_one_among_others(decays, run):
+    found = json.loads(run("invert", decays / "s.csv", "--kernel", "t2", "--unit", "ms", "--json")[1])
+    assert [(curve["unit"], curve["log_mean"]) for curve in found["curves"]] == [
+        ("ms", pytest.approx(60, rel=0.03))
+    ]
+    assert "Times in s were converted to ms." in found["read"]
+
+
+def test_columns_may_be_named_with_commas(rng, run, tmp_path):
+    columns = {"delay, first": TIME, "other": TIME**0.5, "echo, real": rng.normal(np.exp(-TIME / 20), 0.002)}
+    pd.DataFrame(columns).to_csv(tmp_path / "a.csv", index=False)
+    options = "--kernel", "t2", "--columns", "delay, first,echo, real", "--json"
+    (curve,) = json.loads(run("invert", tmp_path / "a.csv", *options)[1])["curves"]
+    assert curve["log_mean"] == pytest.approx(20, rel=0.03)
+
+
+def test_a_change_of_unit_leaves_the_b_values_of_a_map(rng, run, tmp_path):
+    b, time = (side.ravel() for side in np.meshgrid(np.linspace(0, 3000, 12), np.arange(1, 41) * 5.0))
+    rows = np.c_[time, b, rng.normal(np.exp(-1e-3 * b - time / 50), 0.002), rng.normal(0, 0.002, b.size)]
+    header = "[GITData]\nTestType=108\n[Data]\nX\tY\tReal\tImaginary"
+    np.savetxt(tmp_path / "map.txt", rows, delimiter="\t", header=header, comments="")
+    grids = []
+    for unit in "ms", "s":
+        run("invert", tmp_path / "map.txt", "--unit", unit, "--bins", 12, "--out", tmp_path / unit)
+        grids.append(pd.read_csv(tmp_path / unit / "distribution.csv").iloc[:, :2].to_numpy())
+    np.testing.assert_allclose(grids[1], grids[0] * [1, 1e-3])

@@ -64,3 +64,46 @@ def test_a_table_of_words_alone_is_classified(rng, run, tmp_path):
 def test_a_family_is_fitted(cohort, run):
     found = json.loads(run("compare", cohort, "--column", "age", "--reference", "normal", "--json")[1])
     assert (found["parameters"]["loc"], found["pvalue"] < 0.01) == (pytest.approx(50, abs=3), True)
+
+
+def test_names_may_hold_commas(cohort, run):
+    frame = pd.read_csv(cohort, sep=";", decimal=",")
+    names = {"age": "age, years", "sex": "sex,reported", "site": "site, town", "aged": "years"}
+    frame.rename(columns=names).to_csv(cohort.with_name("commas.csv"), index=False)
+
+    def pvalues(path, age, sex, site):
+        options = "--covariates", f"{age},{sex}", "--strata", site, "--ignore", f"rash,{site}", "--json"
+        return [
+            row["pvalue"]
+            for row in json.loads(run("screen", path, "--label", "dose", *options)[1])["features"]
+        ]
+
+    expected = pvalues(cohort, "age", "sex", "site")
+    assert len(expected) == 2
+    assert pvalues(cohort.with_name("commas.csv"), *list(names.values())[:3]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_new_samples_bring_their_categories_either_way_round(turned, rng, run, tmp_path):
+    frame = pd.DataFrame({"x": rng.normal(size=90), "y": rng.normal(size=90)}).rename(index="s{}".format)
+    frame["switch"], frame["room"] = rng.choice(["on", "off"], 90), rng.choice(["hall", "den"], 90)
+    lamp = np.where(frame.switch == "on", "lit", "dark")
+    frame.assign(lamp=lamp).to_csv(tmp_path / "known.csv")
+    (frame.T if turned else frame).to_csv(tmp_path / "new.csv")
+    options = "--label", "lamp", "--ignore", "room", "--predict", tmp_path / "new.csv", "--json"
+    found = json.loads(run("classify", tmp_path / "known.csv", *options)[1])
+    assert [row["predicted"] for row in found["predictions"]] == lamp.tolist()
+
+
+def test_columns_of_words_may_share_a_name(rng, run, tmp_path):
+    answers = rng.choice(["yes", "no"], (90, 2))
+    frame = pd.DataFrame(answers, columns=["answer"] * 2).assign(x=rng.normal(size=90))
+    group = np.where(answers[:, 1] == "yes", "keen", "cool")
+    frame.assign(group=group).to_csv(known := tmp_path / "known.csv", index=False)
+    frame.to_csv(tmp_path / "new.csv", index=False)
+    features = json.loads(run("screen", known, "--label", "group", "--json")[1])["features"]
+    assert [row["name"] for row in features].count("answer") == 2
+    found = json.loads(
+        run("classify", known, "--label", "group", "--predict", tmp_path / "new.csv", "--json")[1]
+    )
+    assert [row["predicted"] for row in found["predictions"]] == group.tolist()

@@ -47,15 +47,7 @@ def classify(
     from ..estimators.assessment import assess, prediction_table
     from ..estimators.individuals import repeated_identifier
     from ..reports.samples import classification_report
-    from .table_inputs import (
-        annotation,
-        categories_of,
-        noting_categories,
-        prepared,
-        read_like,
-        read_table,
-        with_categories,
-    )
+    from .table_inputs import annotation, prepared, read_like, read_table, with_categories
 
     options = table or TableOptions()
     known = read_table(file, replace(options, log=False, standardize=False), spelling, [groups])
@@ -65,18 +57,13 @@ def classify(
         if groups
         else repeated_identifier(columns.loc[:, columns.columns != labels.name], labels)
     )
-    words = tuple(name for name in known.samples.words if owners is None or name != owners.name)
-    known = noting_categories(known._replace(samples=replace(known.samples, words=words)))
-    tables = [known] if predict is None else [known, read_like(predict, known.samples, options, spelling)]
+    known = with_categories(known, but=None if owners is None else owners.name)
+    tables = [known] if predict is None else [known, read_like(predict, known, options, spelling, groups)]
     matrices, steps = prepared([in_memory(each.samples.X) for each in tables], options)
-    if names := categories_of(known.samples):
-        ready = (
-            each._replace(samples=replace(each.samples, X=X))
-            for each, X in zip(tables, matrices, strict=True)
-        )
-        frames = [with_categories(each, names) for each in ready]
+    if known.categories:
+        frames = [each.frame(X) for each, X in zip(tables, matrices, strict=True)]
         matrices = [frame.set_axis(range(frame.shape[1]), axis=1) for frame in frames]  # names may repeat
-    features = np.array([*known.samples.features, *names], object)
+    features = np.array([*known.samples.features, *(column.name for column in known.categories)], object)
     found = assess(matrices[0], labels, known.samples.names, features, folds, thread_count(jobs), owners)
     sources, predictions = [*known.sources, *steps], None
     if predict is not None:

@@ -108,6 +108,21 @@ def kernel_for(name: str, curve: Curve, options: CurveOptions, notes: list[str])
     )
 
 
+def _converted(curve: Curve, unit: str, experiment: str) -> Curve:
+    """Return a curve with its times in another unit. A map of diffusion has b-values for its first axis."""
+    if curve.unit not in SECONDS or curve.axis is None:
+        return curve
+    factor = SECONDS[curve.unit] / SECONDS[unit]
+    is_diffusion = experiment == "d-t2" or "b_unit" in curve.settings
+    return replace(
+        curve,
+        axis=curve.axis * (1 if is_diffusion else factor),
+        second_axis=None if curve.second_axis is None else curve.second_axis * factor,
+        unit=unit,
+        settings={key: value * factor if key == "period" else value for key, value in curve.settings.items()},
+    )
+
+
 def _in_one_unit(
     work: list[tuple[Path, Measurement, Curve]], options: CurveOptions, notes: list[str]
 ) -> list[tuple[Path, Measurement, Curve]]:
@@ -118,30 +133,16 @@ def _in_one_unit(
         raise ValueError(
             f"{bare[0]} gives no unit, while others are in {units[0]}: say which it has with --unit"
         )
-    if len(units) + bool(bare) < 2 or (unit := unit_of(options.unit or units[0])) not in SECONDS:
+    # With --channel the axis counts channels, whatever the file calls them.
+    if not units or options.channel or (unit := unit_of(options.unit or units[0])) not in SECONDS:
         return work
 
-    def converted(curve: Curve) -> Curve:
-        if curve.unit not in SECONDS or curve.axis is None:
-            return curve
-        factor, is_diffusion = (
-            SECONDS[curve.unit] / SECONDS[unit],
-            kernel_name(options, "") == "d-t2" or "b_unit" in curve.settings,
-        )
-        return replace(
-            curve,
-            axis=curve.axis * (1 if is_diffusion else factor),
-            second_axis=None if curve.second_axis is None else curve.second_axis * factor,
-            unit=unit,
-            settings={
-                key: value * factor if key == "period" else value for key, value in curve.settings.items()
-            },
-        )
-
-    notes += [
-        f"Times in {' and '.join(other for other in units if other != unit)} were converted to {unit}."
-    ] * (units != [unit])
-    return [(path, found, converted(curve)) for path, found, curve in work]
+    if others := [other for other in units if other != unit]:
+        notes.append(f"Times in {' and '.join(others)} were converted to {unit}.")
+    return [
+        (path, found, _converted(curve, unit, kernel_name(options, found.experiment or "")))
+        for path, found, curve in work
+    ]
 
 
 def _joint_fit(

@@ -37,12 +37,12 @@ def markers(
     from ..files.tables.labels import resolve
     from ..reports.samples import markers_report
     from ..screening.markers.method import markers
-    from .table_inputs import read_study, test_arguments, with_categories
+    from .table_inputs import read_study, test_arguments
 
     table, test = table or TableOptions(), test or TestOptions()
     found = read_study(file, table, test, spelling, within)
     samples, arguments = found.samples, test_arguments(found, table, test)
     levels = samples.annotations[resolve(samples, within)] if within else None
     with scheduler_at(test.scheduler):
-        result = markers(with_categories(found), samples.labels, reference, within=levels, **arguments)
+        result = markers(found.table, samples.labels, reference, within=levels, **arguments)
     return markers_report(result, file.name, found.sources, found.steps)

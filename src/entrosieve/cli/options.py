@@ -37,7 +37,7 @@ class CurveOptions:
     calibration: float | None = None
     """The volume of one unit of signal, which turns the total into a volume. A GeoSpec file has its own."""
     unit: str | None = None
-    """The unit of the file's axis, such as ms."""
+    """The unit of the axis, such as ms. Times that a file gives in another are converted to it."""
     window: Annotated[tuple[float, float] | None, Parameter(allow_leading_hyphen=True)] = None
     """Fit only this range of the axis."""
     grid: tuple[float, float] | None = None

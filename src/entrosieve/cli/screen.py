@@ -38,13 +38,13 @@ def screen(
     """
     from ..reports.samples import screening_report
     from ..screening.screen.method import screen
-    from .table_inputs import read_study, test_arguments, with_categories
+    from .table_inputs import read_study, test_arguments
 
     table, test = table or TableOptions(), test or TestOptions()
     found = read_study(file, table, test, spelling)
     with scheduler_at(test.scheduler):
         result = screen(
-            with_categories(found),
+            found.table,
             found.samples.labels,
             outcome=outcome,
             basis=basis,

@@ -17,7 +17,6 @@ from ..files.records import Curve, Image
 from ..files.request import naming
 from ..files.text.decoding import suffix
 from ..kernels.base import Kernel
-from ..kernels.photons import Lifetime
 from ..kernels.units import SECONDS, factor_of, unit_of
 from ..reports.curves import Cutoffs
 from ..reports.map_set import Maps, save_maps
@@ -103,14 +102,14 @@ def _kernel(
     unit, settings = (image.unit, image.settings) if image and axis is image.axis else ("", {})
     if unit and (asked := unit_of(options.unit or unit)) != unit:  # the file is sure of its own
         factor = 1 / factor_of(asked, {known: size / SECONDS[unit] for known, size in SECONDS.items()})
-        axis, settings = axis * factor, {key: value * factor for key, value in settings.items()}
+        axis, unit, settings = axis * factor, asked, {key: value * factor for key, value in settings.items()}
     kernel = kernel_for(name, Curve(title, axis, axis, unit, settings=settings), options, own)
     if data.ndim < 2 or data.shape[-1] != kernel.shape[0]:
         raise ValueError(
             f"{title} has shape {data.shape}, but its last axis must run over the kernel's {kernel.shape[0]} measurements"
         )
-    if image and isinstance(kernel, Lifetime):
-        kernel, own = kernel.for_image(image.curve(title).data), []
+    if image and (adapted := kernel.for_image(data)) is not kernel:
+        return adapted  # of which the notes on the first no longer hold
     notes += own
     return kernel
 

@@ -18,6 +18,7 @@ from ..files.read import read
 from ..files.records import Samples
 from ..files.tables.labels import resolve, tidied
 from ..files.tables.sheet import position_of
+from ..files.text.headers import rejoined
 from ..screening.matrices.categories import kind_of
 from ..screening.matrices.preparation import logarithms, standardised
 from .options import Spelling, TableOptions, TestOptions
@@ -27,15 +28,30 @@ class Prepared(NamedTuple):
     samples: Samples
     source: str
     steps: list[str]
+    categories: tuple[pd.Series, ...] = ()  # the columns of words that are features
 
     @property
     def sources(self) -> list[str]:
         return [self.source, *self.steps]
 
+    def frame(self, X: Any) -> pd.DataFrame:
+        """Return these values of its numbers, with its categories after them."""
+        numbers = pd.DataFrame(in_memory(X), self.samples.annotations.index, self.samples.features)
+        return pd.concat([numbers, *self.categories], axis=1)
 
-def listed(names: Sequence[str | None] | None) -> list[str]:
-    """Return an option's names, whether it was repeated or has commas."""
-    return [part.strip() for name in names or () if name for part in name.split(",") if part.strip()]
+    @property
+    def table(self) -> Any:
+        """What ``screen`` and ``markers`` take."""
+        return self.frame(self.samples.X) if self.categories else self.samples
+
+
+def listed(option: Sequence[str] | None, samples: Samples | None = None) -> list[str]:
+    """Return an option's names, whether it was repeated or has commas. A table shows which commas are within a name."""
+    known = (
+        [] if samples is None or not option else [*map(str, samples.annotations), *map(str, samples.features)]
+    )
+    names = (name.strip() for text in option or () for name in rejoined(text.split(","), known))
+    return [name for name in names if name]
 
 
 def read_table(
@@ -43,21 +59,26 @@ def read_table(
     options: TableOptions,
     spelling: Spelling | None,
     annotations: Sequence[str | None] = (),
+    lists: Sequence[str] = (),
     lazy: bool = False,
 ) -> Prepared:
+    """``annotations`` are whole names of columns that are not features, and ``lists`` may each hold several."""
     source: dict[str, Any] = (
         {"use_raw": options.layer == "raw"} if options.layer in ("X", "raw") else {"layer": options.layer}
     )
-    named: dict[str, Any] = {
-        "label": options.label,
-        "labels": options.labels,
-        "features": options.features,
-        "annotations": [*filter(None, annotations), *listed(options.ignore)],
-    }
-    samples = cast(
-        Samples, read(path, kind="table", lazy=lazy, **named, **source, **vars(spelling or Spelling()))
-    )
-    for name in listed(options.ignore):
+    source |= {"label": options.label, "labels": options.labels, "features": options.features, "lazy": lazy}
+    source |= vars(spelling or Spelling())
+
+    def read_without(names: list[str]) -> Samples:
+        return cast(
+            Samples, read(path, kind="table", annotations=[*filter(None, annotations), *names], **source)
+        )
+
+    lists = [*lists, *(options.ignore or ())]
+    samples = read_without([*lists, *listed(lists)])
+    if (names := listed(lists, samples)) != listed(lists):
+        samples = read_without(names)
+    for name in listed(options.ignore, samples):
         resolve(samples, name)
     (X,), steps = prepared([samples.X], options)
     if lazy and not is_dask(X):
@@ -67,36 +88,24 @@ def read_table(
 
 def annotation(samples: Samples, name: str) -> pd.Series:
     """Return a column of labels, with numbers as numbers."""
-    column = samples.annotations[resolve(samples, name)]
-    is_text = column.dtype == object or str(column.dtype) == "str"
-    return pd.Series(tidied(column)[0], column.index, name=column.name) if is_text else column
+    return tidied(samples.annotations[resolve(samples, name)])[0]
 
 
-def categories_of(samples: Samples) -> list[str]:
-    """Return the table's own columns of words that are features."""
-    names = [name for name in samples.words if name != samples.label and samples.words.count(name) == 1]
-    names = [name for name in names if not names_individuals(name) and not IDENTIFIER.fullmatch(name)]
-    return [name for name in names if kind_of(samples.annotations[name].astype("category")) == "category"]
+def _as_category(column: pd.Series) -> pd.Series:
+    return tidied(column)[0].astype("category")
 
 
-def with_categories(found: Prepared, names: list[str] | None = None) -> Any:
-    """Return the table as a frame with its categories after its numbers, or as it is if it has none."""
-    samples, names = found.samples, categories_of(found.samples) if names is None else names
-    if not names:
-        return samples
-    index = samples.annotations.index
-    words = {name: pd.Categorical(annotation(samples, name)) for name in names}
-    return pd.concat(
-        [pd.DataFrame(in_memory(samples.X), index, samples.features), pd.DataFrame(words, index)], axis=1
-    )
-
-
-def noting_categories(found: Prepared) -> Prepared:
-    names = ", ".join(categories_of(found.samples))
-    found.steps.extend(
-        [f"These columns of words were taken as categories (--ignore leaves any out): {names}."] * bool(names)
-    )
-    return found
+def with_categories(found: Prepared, but: str | None = None) -> Prepared:
+    """Take the table's own columns of words as features, unless they are identifiers, and say so."""
+    names = set(found.samples.words) - {found.samples.label, but}
+    names = {name for name in names if not names_individuals(name) and not IDENTIFIER.fullmatch(name)}
+    columns = [column for name, column in found.samples.annotations.items() if name in names]
+    categories = tuple(_as_category(c) for c in columns if kind_of(c.astype("category")) == "category")
+    if not categories:
+        return found
+    taken = ", ".join(column.name for column in categories)
+    step = f"These columns of words were taken as categories (--ignore leaves any out): {taken}."
+    return found._replace(steps=[*found.steps, step], categories=categories)
 
 
 def prepared(tables: list[Any], options: TableOptions) -> tuple[list[Any], list[str]]:
@@ -113,34 +122,46 @@ def prepared(tables: list[Any], options: TableOptions) -> tuple[list[Any], list[
     return tables, steps
 
 
-def read_like(path: Path, known: Samples, options: TableOptions, spelling: Spelling | None) -> Prepared:
-    """Read a table of new samples, with its features in the order of the known ones."""
-    words = [known.label, *categories_of(known)]
-    found = read_table(path, TableOptions(features="columns", layer=options.layer), spelling, words)
-    if known.features.size and str(known.features[0]) not in map(str, found.samples.features):
-        with suppress(ValueError):
-            found = read_table(
-                path, TableOptions(features="rows", layer=options.layer), spelling, [known.label]
-            )
-    ours, theirs = (pd.Series(names, dtype=str) for names in (known.features, found.samples.features))
-    # A repeated name is matched to its namesake in the same order.
+def _places(names: Any, among: Any, path: Path) -> Array:
+    """Return where each name stands in a file. A repeated name is matched to its namesake in the same order."""
+    ours, theirs = pd.Series(names, dtype=str), pd.Series(among, dtype=str)
     wanted, present = (
-        pd.MultiIndex.from_arrays([names, names.groupby(names, dropna=False).cumcount()])
-        for names in (ours, theirs)
+        pd.MultiIndex.from_arrays([each, each.groupby(each, dropna=False).cumcount()])
+        for each in (ours, theirs)
     )
     order = present.get_indexer(wanted)
     if (order < 0).any():
         raise ValueError(
             f"{path} lacks {(order < 0).sum():,} of the features, such as {ours[order < 0].iloc[0]!r}"
         )
-    return found._replace(samples=replace(found.samples, X=in_memory(found.samples.X)[:, order]))
+    return order
+
+
+def read_like(
+    path: Path, known: Prepared, options: TableOptions, spelling: Spelling | None, owners: str | None
+) -> Prepared:
+    """Read a table of new samples, with its features and categories in the order of the known ones."""
+    features, names = known.samples.features, [column.name for column in known.categories]
+    words = [name for name in names if names.count(name) == 1]  # the reader asks which of two is meant
+    words += [known.samples.label, owners, *listed(options.ignore, known.samples)]
+    found = read_table(path, TableOptions(features="columns", layer=options.layer), spelling, words)
+    if features.size and str(features[0]) not in map(str, found.samples.features):
+        with suppress(ValueError):
+            found = read_table(path, TableOptions(features="rows", layer=options.layer), spelling, words)
+    samples = found.samples
+    X = in_memory(samples.X)[:, _places(features, samples.features, path)]
+    spelt = [name if names.count(name) > 1 else resolve(samples, name) for name in names]
+    columns = (samples.annotations.iloc[:, k] for k in _places(spelt, samples.annotations.columns, path))
+    return found._replace(samples=replace(samples, X=X), categories=tuple(map(_as_category, columns)))
 
 
 def read_study(
     path: Path, options: TableOptions, test: TestOptions, spelling: Spelling | None, *others: str | None
 ) -> Prepared:
-    named = [*listed(test.strata), *listed(test.covariates), test.replicates, *others]
-    return noting_categories(read_table(path, options, spelling, named, bool(test.scheduler)))
+    lists = [*(test.strata or ()), *(test.covariates or ())]
+    return with_categories(
+        read_table(path, options, spelling, [test.replicates, *others], lists, bool(test.scheduler))
+    )
 
 
 def test_arguments(table: Prepared, options: TableOptions, test: TestOptions) -> dict[str, Any]:
@@ -155,8 +176,8 @@ def test_arguments(table: Prepared, options: TableOptions, test: TestOptions) ->
     )
     arguments["log_base"] = np.e if options.log and not options.standardize else test.log_base
     for key, names, sentence in (
-        ("strata", listed(test.strata), "Samples were compared within each {}."),
-        ("covariates", listed(test.covariates), "The tests were adjusted for {}."),
+        ("strata", listed(test.strata, samples), "Samples were compared within each {}."),
+        ("covariates", listed(test.covariates, samples), "The tests were adjusted for {}."),
     ):
         if names:
             arguments[key] = {name: annotation(samples, name) for name in names}

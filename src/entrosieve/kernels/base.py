@@ -207,6 +207,10 @@ class Kernel(Result):
         """Return the standard errors by which each curve needs this kernel, and not the one whose rival it is."""
         return np.zeros(len(curves))
 
+    def for_image(self, pixels: Array) -> "Kernel":
+        """Return the kernel with what the sum of an image's curves, along its last axis, shows without a fit."""
+        return self
+
     def shared_by(self, curves: Array, fit: Callable[["Kernel", Array], Estimate]) -> "Kernel":
         """Return the kernel with what a stack's curves, in rows, tell of the instrument that they have in common."""
         return self

@@ -121,8 +121,9 @@ class Lifetime(Kernel):
             cast(Lifetime, lifetime(self.axis, **options)), names=self.names, timing_doubt=self.timing_doubt
         )
 
-    def for_image(self, counts: Array) -> "Lifetime":
-        """Return the kernel for the pixels of an image with this sum, from which a missing response is estimated."""
+    def for_image(self, pixels: Array) -> "Lifetime":
+        """Leave out the channels that no pixel recorded, and estimate a missing response."""
+        counts = pixels.sum(axis=tuple(range(pixels.ndim - 1)), dtype=float)
         if self.options["response"] is not None:
             return self._rebuilt(counts)
         order = self.order[self._recorded(counts)[self.order]]
