@@ -97,7 +97,8 @@ def _pair(grid: Any) -> tuple[Grid, Grid]:
 
 
 def _prepare_d_t2(setup: Setup) -> None:
-    setup.grid = setup.options.get("bins"), setup.grid
+    if "grid" in setup.options:  # a range is of T2, while the bins serve both sides
+        setup.grid = setup.options.get("bins"), setup.grid
     setup.options["b_unit"] = setup.stated.get("b_unit", "")
 
 
