@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_SCORES = 4 * 10**7  # above which features are screened first
-MANY_ROWS = 1000  # from which a tall table gets twice as many scores
+MANY_ROWS, FEW_COLUMNS = 1000, 100  # of a tall table, which gets twice as many scores
 NEGLIGIBLE = 1e-4  # importance
 
 
@@ -74,7 +74,7 @@ class ComparisonClassifier(ClassifierMixin, TableEstimator):
             rows = X if hasattr(X, "shape") else np.asarray(X, object)
             weights = _check_sample_weight(sample_weight, rows, dtype=np.float64, ensure_non_negative=True)
             weights = as_counts(weights)
-        X, y = self._validated(X, y, weights)
+        X, y = self._validated(X if frame is None else frame, y, weights)
         check_classification_targets(y)
         if groups is None and frame is not None:
             groups = repeated_identifier(frame.iloc[:, self.coding_.identifiers], y)
@@ -86,29 +86,12 @@ class ComparisonClassifier(ClassifierMixin, TableEstimator):
         if self.classes_.size < 2:
             raise ValueError(f"y has only one class, {self.classes_[0]}: a classifier needs at least two")
         columns, testable = self._worth_scoring(X, labels, degree, groups)
-        X, counts = (
-            X if columns.size == X.shape[1] else X[:, columns],
-            np.ones(y.size) if weights is None else weights,
-        )
-        if (
-            degree > 1
-            and MANY_ROWS <= y.size <= MOST_SCORES / (2 * degree * columns.size)
-            and columns.size <= 100
-        ):
-            degree = min(2 * degree, MAX_DEGREE)
-        terms = Terms.learnt(
-            X,
-            degree,
-            basis,
-            np.flatnonzero(np.isin(columns, list(self.coding_.categories))).tolist(),
-            True,
-            weights,
-        )
+        X = X if columns.size == X.shape[1] else X[:, columns]
+        counts = np.ones(y.size) if weights is None else weights
+        categories = self.coding_.categories_among(columns)
+        terms = Terms.learnt(X, _degree_for(degree, *X.shape), basis, categories, gaps=True, weights=weights)
         matrix = terms.of(X)
-        levels = np.diff(terms.knots.starts) + np.isin(
-            np.arange(columns.size), terms.columns[np.isnan(terms.codes)]
-        )
-        folds = folds_for(matrix, levels, labels, counts, groups)
+        folds = folds_for(matrix, terms.levels, labels, counts, groups)
         model = fit_logistic(matrix, terms.features, terms.orders, labels, folds, testable)
 
         used = np.unique(terms.features[np.r_[model.singles, model.pairs.ravel()]])
@@ -230,6 +213,11 @@ class ComparisonClassifier(ClassifierMixin, TableEstimator):
         return table[table.importance > NEGLIGIBLE].sort_values(
             "importance", ascending=False, ignore_index=True
         )
+
+
+def _degree_for(degree: int, rows: int, columns: int) -> int:
+    is_tall = columns <= FEW_COLUMNS and MANY_ROWS <= rows <= MOST_SCORES / (2 * degree * columns)
+    return min(2 * degree, MAX_DEGREE) if degree > 1 and is_tall else degree
 
 
 def _shares(squares: Array) -> Array:

@@ -38,6 +38,10 @@ class Coding(NamedTuple):
         }
         return cls({k: Category.of(column, weights) for k, column in words.items()}, orders, identifiers)
 
+    def categories_among(self, columns: Array) -> list[int]:
+        """Return the places among these columns of those that are categories."""
+        return np.flatnonzero(np.isin(columns, list(self.categories))).tolist()
+
     def level(self, column: int, code: float) -> str:
         return "gaps" if np.isnan(code) else self.categories[column].names[int(code)]
 

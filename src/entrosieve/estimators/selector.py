@@ -84,7 +84,7 @@ class ScoreSelector(SelectorMixin, TableEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         frame, given = as_frame(X), y
-        X, y = self._validated(X, y, ensure_min_samples=2)
+        X, y = self._validated(X if frame is None else frame, y, ensure_min_samples=2)
         if self.fdr is not None and not 0 < self.fdr <= 1:
             raise ValueError(f"fdr must lie in (0, 1], such as 0.05, not {self.fdr!r}")
         y = _by_position(given) if hasattr(getattr(given, "dtype", None), "categories") else y
@@ -119,8 +119,8 @@ class ScoreSelector(SelectorMixin, TableEstimator):
     def _least_redundant(
         self, X: Any, columns: Array, y: Any, found: Screening, size: int | None
     ) -> list[int]:
-        categories = np.flatnonzero(np.isin(columns, list(self.coding_.categories))).tolist()
-        terms = Terms.learnt(X, *checked_basis(self.degree, self.basis), categories, True)
+        categories = self.coding_.categories_among(columns)
+        terms = Terms.learnt(X, *checked_basis(self.degree, self.basis), categories, gaps=True)
         if isinstance(found, Relations):
             targets = rank_scores(found.outcome, 1).T
         else:

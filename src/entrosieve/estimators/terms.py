@@ -7,6 +7,7 @@ import numpy as np
 from ..compute.arrays import Array
 from ..compute.sparse import is_sparse
 from ..scores.learnt import Knots, learn, scores_of
+from ..screening.matrices.bands import take_columns
 
 LEVEL, GAP = -1, -2  # in the place of a score's number
 
@@ -24,7 +25,7 @@ class Terms(NamedTuple):
         cls, X: Any, degree: int, basis: int, categories: list[int], gaps: bool, weights: Array | None = None
     ) -> "Terms":
         knots, found = learn(X, degree, basis, weights), list[tuple[int, float, float]]()
-        for k, codes in zip(categories, _dense(X, categories).T, strict=True):
+        for k, codes in zip(categories, take_columns(X, np.array(categories, int)).T, strict=True):
             knots.scores[:, knots.starts[k] : knots.starts[k + 1]] = 0
             shares = np.bincount(codes.astype(int), weights)
             levels = np.flatnonzero(shares)
@@ -54,12 +55,18 @@ class Terms(NamedTuple):
         kinds = np.where(np.isnan(self.codes), GAP, np.where(alone, 0, LEVEL))
         return np.r_[np.tile(np.arange(self.degree), self.knots.starts.size - 1), kinds]
 
+    @property
+    def levels(self) -> Array:
+        """How many distinct values each column had, with its gaps as one."""
+        sizes = np.diff(self.knots.starts)
+        return sizes + np.isin(np.arange(sizes.size), self.columns[np.isnan(self.codes)])
+
     def of(self, X: Any) -> Array:
         """Return (samples, terms)."""
         scores = scores_of(self.knots, X)
         if not self.columns.size:
             return scores
-        values = _dense(X, self.columns)
+        values = take_columns(X, self.columns)
         present = np.where(np.isnan(self.codes), np.isnan(values), values == self.codes)
         return np.vstack([scores.T, ((present - self.shares) / np.sqrt(self.shares * (1 - self.shares))).T]).T
 
@@ -73,7 +80,3 @@ class Terms(NamedTuple):
         return Terms(
             knots, np.searchsorted(features, self.columns[kept]), self.codes[kept], self.shares[kept]
         )
-
-
-def _dense(X: Any, columns: Any) -> Array:
-    return X[:, columns].toarray() if is_sparse(X) else X[:, columns]

@@ -13,6 +13,9 @@ from .nuisance import Element, Nuisance, Pilot, value_of, without
 
 MOST_SPOILT = 6
 SPOILT_PRICE, ECHO_PRICE, SOLID_PRICE = 8.0, 5.0, 8.0  # in log evidence; the second is for each echo
+FORCED_PRICE = (
+    -1e3
+)  # finite, since terms are proposed from an account without them, whose evidence must be too
 LEAST_SPOILT, LEAST_SOLID = 0.005, 0.03  # of the first echoes, and of the total
 
 
@@ -77,7 +80,7 @@ class Solid(Element):
             times[min(2, times.size - 1)], times[-1] / 2 if always else times[times.size // 4], 20
         )
         super().__init__(
-            ("solid", "solid_time"), partial(_gaussian, time), widths, -1e3 if always else SOLID_PRICE
+            ("solid", "solid_time"), partial(_gaussian, time), widths, FORCED_PRICE if always else SOLID_PRICE
         )
         self.adapts = always
 

@@ -52,6 +52,7 @@ def draw_distribution(
 ) -> Axes:
     """Draw the mass in each bin, with its band and the positions of its peaks if it has them."""
     ax = canvas(ax)
+    _label_x(ax, grids[-1])  # first, since its scale decides which peaks' labels would collide
     places = np.empty((0, len(grids))) if peaks is None else peaks
     if len(grids) > 1:
         image = ax.contourf(grids[1].values, grids[0].values, mass, 12, cmap="Blues")
@@ -69,7 +70,6 @@ def draw_distribution(
         if band is not None:
             ax.fill_between(x, *band, color=BLUE, alpha=0.2, linewidth=0, label="95% band")
             ax.legend(frameon=False)
-        _label_x(ax, grids[0])
         for place in places[:, 0]:
             ax.axvline(place, color=RED, linewidth=0.6, linestyle=":")
         by_share = places[np.argsort(-np.interp(places[:, 0], x, np.abs(mass))), 0]
@@ -84,7 +84,6 @@ def draw_distribution(
                 size="small",
             )
         ax.set_ylabel(ordinate)
-    _label_x(ax, grids[-1])
     return ax
 
 

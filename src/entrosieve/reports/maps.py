@@ -121,13 +121,15 @@ def maps_report(
             line.replace(f"{name.replace('_', ' ')}:", f"{maps.captions[name]} ({name}):") for line in lines
         ]
     listed = not image and int(np.prod(batch.shape)) <= MOST_LISTED
-    lines += [f"Over {MOST_LISTED:,} curves are not listed in a table: the maps hold the same."] * (
-        not listed and not image
-    )
-    lines += [ESTIMATED] * bool(getattr(batch.job.kernel, "timing_doubt", 0))
-    lines += [
-        f"{maps.without_errors:,} curves have no standard errors, since over {MOST_DRAWN:,} take long to draw: --pool gives them."
-    ] * bool(maps.without_errors)
+    if not (listed or image):
+        lines.append(f"Over {MOST_LISTED:,} curves are not listed in a table: the maps hold the same.")
+    if getattr(batch.job.kernel, "timing_doubt", 0):
+        lines.append(ESTIMATED)
+    if maps.without_errors:
+        lines.append(
+            f"{maps.without_errors:,} curves have no standard errors, since over {MOST_DRAWN:,} take long to draw: "
+            "--pool gives them."
+        )
     where = f"The maps are in {folder}" if folder else "To keep the maps, add --out FOLDER."
     return Report(
         title,

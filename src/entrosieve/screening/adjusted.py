@@ -9,7 +9,6 @@ from ..compute.arrays import Array
 from ..scores.orthonormal import LEGENDRE
 from ..scores.ranks import normal_scores
 from ..scores.settings import Scores
-from ..scores.words import code_of
 from .analysis import (
     Analysis,
     depth_notes,
@@ -19,11 +18,11 @@ from .analysis import (
     shares_expressing,
     with_moderated,
 )
-from .designs.balance import adjusted_auc, balance_of, balanced_sides, balanced_sums, residual_spreads
+from .designs.balance import Balance, adjusted_auc, balance_of, balanced_sides, balanced_sums
 from .designs.covariates import shared_terms
 from .designs.depth import LEVEL, thinning_for
 from .designs.design import Design, Tests
-from .designs.gaps import SHARE
+from .designs.gaps import with_adjusted_gaps
 from .designs.groups import Groups, Question
 from .designs.outcome import relation_codes, stretches_of
 from .designs.questions import designs_for, loadings
@@ -51,7 +50,7 @@ class Job:
     scores: Scores
     groups: Groups
     encoding: Encoding
-    balance: Array
+    balance: Balance
 
     def __call__(self, stored: Columns) -> tuple[Array, ...]:
         """Return ``Tests``, the z and log p-value of the gaps, two balanced sums, and ``Tallies``."""
@@ -76,7 +75,7 @@ class Job:
             gaps = columns._replace(values=1.0 * np.isnan(columns.values))
             _, z, log_pvalues = self._tests(Scores(1, LEGENDRE, 1), [gaps] * len(self.designs))
             of_gaps = [z[..., 0, 0], log_pvalues]
-        return *tests, *of_gaps, *balanced_sums(columns, self.balance), *tallies
+        return *tests, *of_gaps, *balanced_sums(columns, self.balance.weights), *tallies
 
     def _tests(self, scores: Scores, blocks: Iterable[Columns]) -> Tests:
         found = [design.test(scores, block) for design, block in zip(self.designs, blocks, strict=True)]
@@ -117,11 +116,8 @@ def _thinning(study: Study, design: Design, unit: Array, depth: Array) -> Thinni
 
 def _with_shared_terms(study: Study, covariates: Array) -> Study:
     """In a small study the features show which curves of the covariates matter."""
-    (kept, group, stratum), outcome, count = (
-        study.design.members(),
-        study.traits.outcome,
-        study.matrix.shape[1],
-    )
+    kept, group, stratum = study.design.members()
+    outcome, count = study.traits.outcome, study.matrix.shape[1]
     values = study.values_of(np.arange(0, count, -(-count // SHOWING)))[0]
     scores = np.array([normal_scores(row) for row in values if row.min() < row.max()])  # none with a gap
     contrasts = (
@@ -149,19 +145,17 @@ def _job_for(study: Study, question: Question, scores: Scores) -> tuple[Study, J
     return study, Job(designs, thinnings, scores, study.design, encoding, balance_of(designs)), notes
 
 
-def _with_gaps(evidence: Evidence, z: Array, log_pvalues: Array, together: bool) -> Evidence:
-    """Let the gaps decide wherever they say more than the values. Of groups together, ``z`` is the first's."""
-    log_pvalues = log_pvalues - np.log(SHARE)
-    decide, words = (
-        log_pvalues < evidence.log_pvalues,
-        np.where(z > 0, code_of("more gaps"), code_of("fewer gaps")),
-    )
-    return Evidence(
-        np.minimum(log_pvalues, evidence.log_pvalues),
-        np.where(decide, words, evidence.words).astype(np.int8),
-        evidence.counted | decide,
-        np.where(decide & together, 0, evidence.standout),
-    )
+def _standouts(design: Design, correlations: Array) -> tuple[Array, Array]:
+    """Return the group that each feature sets apart most, of groups tested together, and its correlations."""
+    each = correlations[:, 0] @ loadings(design)
+    standout = np.square(each).sum(axis=1).argmax(axis=1, keepdims=True)
+    return standout, np.take_along_axis(each, standout[:, None], 2).mT
+
+
+def _fixed_notes(study: Study, question: Question, spreads: Array) -> list[str]:
+    names = study.design.names
+    fixed = ", ".join(map(str, names[question.groups(names.size)][spreads < 1e-6]))
+    return [f"The covariates fix who is in these groups, so they are not tested: {fixed}."] if fixed else []
 
 
 def by_design(study: Study, question: Question, scores: Scores, given: Encoding, title: str) -> Analysis:
@@ -171,37 +165,28 @@ def by_design(study: Study, question: Question, scores: Scores, given: Encoding,
     notes = [*depth_notes(given, any(job.thinnings), False), *notes]
     found = study.over_samples(job, title)
     tests, gaps, sums, tallies = Tests(*found[:3]), found[3:5], found[5:7], Tallies(*found[7:])
-    design, outcome, tested, shape = (
-        job.designs[0],
-        study.traits.outcome,
-        job.scores.tested,
-        tests.log_pvalues.shape,
-    )
-    contrasts, is_omnibus = tests.correlations[..., 0], question.together and outcome is None
-    standout = np.broadcast_to(question.groups(study.design.names.size), shape) if not is_omnibus else None
-    if standout is None:
-        each = tests.correlations[:, 0] @ loadings(design)
-        standout = np.square(each).sum(axis=1).argmax(axis=1, keepdims=True)
-        contrasts = np.take_along_axis(each, standout[:, None], 2).mT
+    design, outcome = job.designs[0], study.traits.outcome
+    tested, shape = job.scores.tested, tests.log_pvalues.shape
+    if is_omnibus := question.together and outcome is None:
+        standout, contrasts = _standouts(design, tests.correlations)
+    else:
+        standout = np.broadcast_to(question.groups(study.design.names.size), shape)
+        contrasts = tests.correlations[..., 0]
     evidence = Evidence(tests.log_pvalues, np.zeros(shape, np.int8), np.ones(shape, bool), standout)
     fades = fades_of(study, question, job.scores)
     evidence = with_moderated(study, question, fades, evidence, notes)
 
     present = study.design.sizes.sum(axis=0) - tallies.missing
     if outcome is None:
-        sides = balanced_sides(sums[0], sums[1], job.balance, np.stack(question.sides(present)), tallies)
+        sides = balanced_sides(
+            sums[0], sums[1], job.balance.weights, np.stack(question.sides(present)), tallies
+        )
         folds, on_folds = folds_of(
             *sides, tallies.least, job.encoding.compared, standout if is_omnibus else None
         )
-        spreads = residual_spreads(job.designs)
+        spreads = job.balance.spreads
         auc = adjusted_auc(contrasts[..., 0], spreads[standout] if is_omnibus else spreads)
-        fixed = ", ".join(
-            map(str, study.design.names[question.groups(study.design.names.size)][spreads < 1e-6])
-        )
-        notes += [
-            *on_folds,
-            *[f"The covariates fix who is in these groups, so they are not tested: {fixed}."] * bool(fixed),
-        ]
+        notes += on_folds + _fixed_notes(study, question, spreads)
     else:
         folds = auc = np.full(shape, np.nan)
         most = None if design.tests_shapes(tested) else 1
@@ -214,7 +199,7 @@ def by_design(study: Study, question: Question, scores: Scores, given: Encoding,
         np.linalg.norm(tests.correlations, axis=-1) if question.together else contrasts,
         auc,
         folds,
-        *_with_gaps(evidence, gaps[0], gaps[1], question.together),
+        *with_adjusted_gaps(question, gaps[0], gaps[1], evidence),
         tested,
         joined_name("adjusted ranks" if outcome is None else "rank comoments", is_omnibus, fades),
         tuple(notes),

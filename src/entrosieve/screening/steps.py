@@ -37,13 +37,13 @@ def analyse(
 
 
 def _with_categories(found: Analysis, question: Question, scores: Scores) -> Analysis:
-    """Test the features that are categories, whose scores are their levels, in the places that were kept for them."""
-    from .designs.design import ALL
+    """Test the features that are categories, in the places that were kept for them."""
+    from .designs.levels import level_tests
     from .designs.questions import designs_for
 
-    study, levels = found.study, np.full(found.words.shape, None, object)
+    levels = np.full(found.words.shape, None, object)
     try:
-        designs = designs_for(study, question, scores)
+        designs = designs_for(found.study, question, scores)
     except NothingToCompare:
         return found._replace(
             notes=(*found.notes, "There are too few samples to test the categories."), levels=levels
@@ -51,23 +51,13 @@ def _with_categories(found: Analysis, question: Question, scores: Scores) -> Ana
     names = "components", "auc", "log2_fold_change", "log_pvalues", "counted", "standout", "contrasts"
     copies: dict[str, Any] = {name: np.array(getattr(found, name)) for name in names}
     found = found._replace(levels=levels, **copies)
-    for column, words, members in study.traits.categories:
-        row = 0
-        for design in designs:
-            own = design.placed(members.T.toarray())[None]
-            tests, rows = design.test_scores(own, None, ALL), slice(row, row + len(design.contrasts))
-            found.log_pvalues[column, rows] = tests.log_pvalues[0]
-            found.components[column, rows, 0] = np.linalg.norm(tests.correlations[0], axis=(1, 2))
-            left, contrasts = (design.adjustment.residuals(part) for part in (own, design.contrasts))
-            left, contrasts = (
-                part / np.maximum(np.linalg.norm(part, axis=2, keepdims=True), 1e-6)
-                for part in (left, contrasts)
-            )
-            excess = (contrasts[:, :1] if design.ordered else contrasts) @ left.mT
-            group, level = np.divmod(excess.reshape(len(excess), -1).argmax(axis=1), words.size)
-            levels[column, rows], row = words[level] if words.size > 1 else None, rows.stop
-            if question.together:
-                found.standout[column] = group
+    for column, words, members in found.study.traits.categories:
+        tests = level_tests(designs, members)
+        found.log_pvalues[column], found.components[column, :, 0] = tests.log_pvalues, tests.correlations
         found.auc[column] = found.log2_fold_change[column] = np.nan
         found.counted[column] = True
+        if words.size > 1:
+            levels[column] = words[tests.levels]
+        if question.together:
+            found.standout[column] = tests.groups
     return found

@@ -106,6 +106,5 @@ class Study:
         kept = self.design.cells >= 0
         if kept.size > MOST_KEPT:
             return np.empty((0, 0)), np.empty(0, np.int32)
-        return self.encoding.normalised(take_columns(self.matrix, features)[kept].T, kept), self.design.cells[
-            kept
-        ]
+        stored = take_columns(self.matrix, features)[kept].T
+        return self.encoding.normalised(stored, kept), self.design.cells[kept]

@@ -3,6 +3,8 @@
 Each sample is weighted by its contrast's residual, so two sides' means differ by a regression's coefficient.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse, special
 
@@ -14,26 +16,22 @@ from .design import Design
 LEAST_WEIGHT = 0.01  # that the gaps must leave of a side
 
 
-def _members(design: Design) -> tuple[Array, Array]:
-    """Return each group's indicator, and what the adjustment leaves of it."""
-    inside = design.contrasts.reshape(-1, design.edges[-1])[: 0 if design.ordered else None]
-    return inside, design.adjustment.residuals(inside[None])[0]
+class Balance(NamedTuple):
+    weights: Array  # (samples, sides x groups), which add up to 1 on each side
+    spreads: Array  # of what the adjustment leaves of each group's indicator
 
 
-def balance_of(designs: list[Design]) -> Array:
-    """Return (samples, sides x groups) of weights, which add up to 1 on each side."""
-    weights = []
+def balance_of(designs: list[Design]) -> Balance:
+    weights, spreads = [], []
     for design in designs:
-        inside, left = _members(design)
-        sides = (
-            np.stack([left * inside, left * (inside - 1)]) / np.maximum(np.vecdot(left, left), 1e-9)[:, None]
-        )
+        inside = design.contrasts.reshape(-1, design.edges[-1])[: 0 if design.ordered else None]
+        left = design.adjustment.residuals(inside[None])[0]
+        squares = np.maximum(np.vecdot(left, left), 1e-9)
+        sides = np.stack([left * inside, left * (inside - 1)]) / squares[:, None]
         weights.append(np.where(design.cells >= 0, sides[..., design.cells], 0))
-    return np.ascontiguousarray(np.hstack(weights).reshape(-1, designs[0].cells.size).T)
-
-
-def residual_spreads(designs: list[Design]) -> Array:
-    return np.concatenate([_members(design)[1].std(axis=1) for design in designs])
+        spreads.append(left.std(axis=1))
+    by_sample = np.hstack(weights).reshape(-1, designs[0].cells.size).T
+    return Balance(np.ascontiguousarray(by_sample), np.concatenate(spreads))
 
 
 def balanced_sums(columns: Columns, balance: Array) -> tuple[Array, Array]:
@@ -62,9 +60,8 @@ def balanced_sides(
         part.reshape(len(sums), 2, -1).swapaxes(0, 1) for part in (sums, balance.sum(axis=0) - lost)
     )
     means = sums / np.where(left > LEAST_WEIGHT, left, np.nan)
-    means = np.where(
-        (tallies.sums >= 0).all(axis=1)[:, None], np.maximum(means, 0), means
-    )  # weights can be negative
+    # Weights can be negative, but the mean of positive values cannot.
+    means = np.where((tallies.sums >= 0).all(axis=1)[:, None], np.maximum(means, 0), means)
     return counts * (left > LEAST_WEIGHT), means * counts
 
 

@@ -33,6 +33,10 @@ def _pooled(log_pvalues: Array, complete: Array, alike: Array) -> Array:
     return np.log(np.maximum(CAUTION * expected / len(complete), 1e-300))
 
 
+def _words(are_more: Array) -> Array:
+    return np.where(are_more, code_of("more gaps"), code_of("fewer gaps"))
+
+
 def _gap_tests(study: Study, question: Question, present: Array) -> tuple[Array, Array, Array]:
     """Return for each feature and row the log p-value of its gaps, their word, and the group that it is said of."""
     design, sizes = study.design, study.design.sizes.sum(axis=0)
@@ -49,14 +53,24 @@ def _gap_tests(study: Study, question: Question, present: Array) -> tuple[Array,
     words = np.where(
         alone,
         np.where(own == 0, code_of("absent"), code_of("present")),
-        np.where(auc > 0.5, code_of("more gaps"), code_of("fewer gaps")),
+        _words(auc > 0.5),
     )
     return log_pvalues - np.log(SHARE) * ~(complete | (alone & (not question.together))), words, groups
 
 
 def with_gaps(study: Study, question: Question, present: Array, by_values: Evidence) -> Evidence:
+    """Test the gaps of plain groups, and let them revise the tests of the values."""
+    return _revised(by_values, *_gap_tests(study, question, present))
+
+
+def with_adjusted_gaps(question: Question, z: Array, log_pvalues: Array, by_values: Evidence) -> Evidence:
+    """Take a design's tests of the gaps. Of groups together, ``z`` is the first's."""
+    groups = np.zeros_like(by_values.standout) if question.together else by_values.standout
+    return _revised(by_values, log_pvalues - np.log(SHARE), _words(z > 0), groups)
+
+
+def _revised(by_values: Evidence, log_pvalues: Array, words: Array, groups: Array) -> Evidence:
     """Let the gaps decide wherever they say more than the values."""
-    log_pvalues, words, groups = _gap_tests(study, question, present)
     one_sided = np.isin(words, [code_of("present"), code_of("absent")])
     decide = (log_pvalues < by_values.log_pvalues) | (one_sided & (by_values.log_pvalues > -0.1))
     return Evidence(

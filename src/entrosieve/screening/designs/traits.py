@@ -36,11 +36,12 @@ class Traits(NamedTuple):
         parts = [_as_numbers(column, samples) for column in table.columns(covariates, "covariates")]
         if sum(part.shape[1] for part in parts) > MOST_COVARIATES:
             raise ValueError(f"the covariates and their levels are past the limit of {MOST_COVARIATES:,}")
-        if parts and np.isnan(np.hstack(parts)).any(axis=1).all():
+        numbers = np.hstack(parts) if parts else None
+        if numbers is not None and np.isnan(numbers).any(axis=1).all():
             raise ValueError(
                 "no sample has a value for every covariate: leave out the covariate that is empty"
             )
-        return cls(outcome, np.hstack(parts) if parts else None, tuple(categories))
+        return cls(outcome, numbers, tuple(categories))
 
     def are_known(self, samples: int) -> Array:
         known = np.ones(samples, bool) if self.outcome is None else ~np.isnan(self.outcome)
@@ -48,9 +49,8 @@ class Traits(NamedTuple):
 
     def notes(self) -> list[str]:
         gaps = 0 if self.covariates is None else np.count_nonzero(np.isnan(self.covariates).any(axis=1))
-        return [f"{gaps:,} samples lack a covariate, and are counted among those without a label."] * bool(
-            gaps
-        )
+        note = f"{gaps:,} samples lack a covariate, and are counted among those without a label."
+        return [note] if gaps else []
 
     def mixed(self, shares: Any) -> "Traits":
         """Return the traits of new samples, from a sparse (new, old) of what each is made of."""
