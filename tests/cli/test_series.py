@@ -87,5 +87,5 @@ def test_a_change_of_unit_leaves_the_b_values_of_a_map(rng, run, tmp_path):
     grids = []
     for unit in "ms", "s":
         run("invert", tmp_path / "map.txt", "--unit", unit, "--bins", 12, "--out", tmp_path / unit)
-        grids.append(pd.read_csv(tmp_path / unit / "distribution.csv").iloc[:, :2].to_numpy())
+        grids.append(pd.read_csv(tmp_path / unit / "distribution.csv").iloc[:, 1:3].to_numpy())
     np.testing.assert_allclose(grids[1], grids[0] * [1, 1e-3])
