@@ -263,3 +263,20 @@ def test_where_a_gene_lies_is_not_a_sample(start, labels, save):
 def test_samples_may_be_called_start_and_end(save):
     found = es.read(save("gene,start,middle,end\na,1,2,3\nb,4,5,6\nc,7,8,9\n"), features="rows")
     assert found.names.tolist() == ["start", "middle", "end"]
+
+
+def test_rows_with_thousands_are_not_taken_for_a_title(save):
+    frequencies = np.geomspace(1e4, 1, 12).round(1)
+    lines = [f'"{f:,.1f}",{k}.5,-1.5,new' for k, f in enumerate(frequencies)]
+    found = es.read(save("\n".join(["freq,Z',Z'',cell", *lines])), kernel="drt")
+    np.testing.assert_allclose(found.axis, frequencies)
+
+
+def test_a_sheet_of_numbers_as_text_is_read(tmp_path):
+    curve = pd.DataFrame({"time": X, "signal": Y})
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        curve.to_excel(book, sheet_name="typed", index=False)
+        curve.astype(str).to_excel(book, sheet_name="pasted", index=False)
+    found = es.read(tmp_path / "book.xlsx", kernel="t2").curves
+    assert [each.name for each in found] == ["typed", "pasted"]
+    np.testing.assert_allclose(found[1].data, Y)

@@ -13,8 +13,8 @@ from ..text.dialect import NO_WORD, Delimited, stray
 from ..text.layout import count_filled, find_layout
 from ..text.tiles import parse
 
-CHROMOSOME = re.compile(r"chr|chrom|chromosome|seqnames?", re.IGNORECASE)
-POSITION = re.compile(r"(chrom|gene[ _.]?)?(start|end)|strand|width", re.IGNORECASE)
+CHROMOSOME = re.compile(r"chr|chrom|chromosome|seqnames?|strand", re.IGNORECASE)
+POSITION = re.compile(r"(chrom|gene[ _.]?)?(start|end)|width", re.IGNORECASE)
 EXONS = r"\d+(;\d+)+"  # the position of each
 LENGTH = re.compile(r"((gene|transcript|effective|eff)[ _.]?)?length", re.IGNORECASE)
 

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import warnings
 import zlib
 from pathlib import Path
@@ -12,6 +13,7 @@ from .lines import Lines
 
 MAX_BYTES = 2**31
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+AS_TEXT = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*")  # a number that was pasted as text
 Sheets = dict[str, list[list[Any]]]  # the rows of each, by name
 
 
@@ -82,7 +84,10 @@ def sheets_of(path: Path, name: str | None = None) -> Sheets:
 
 
 def holds_numbers(rows: list[list[Any]]) -> bool:
-    return sum(any(isinstance(cell, float) for cell in row) for row in rows) > 3
+    def is_number(cell: Any) -> bool:
+        return isinstance(cell, float) or (isinstance(cell, str) and bool(AS_TEXT.fullmatch(cell)))
+
+    return sum(any(map(is_number, row)) for row in rows) > 3
 
 
 def _sheet_text(sheets: Sheets) -> str:

@@ -10,6 +10,8 @@ import numpy as np
 from .dialect import MISSING, Delimited
 from .lines import Rows, rows_of
 
+GROUPED = re.compile(r"[-+]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")  # with marks between its thousands
+
 
 def _runs(text: Delimited) -> list["array[int]"]:
     """Return the runs of rows that are mostly numbers. Blank lines and comments do not end one."""
@@ -25,12 +27,16 @@ def _runs(text: Delimited) -> list["array[int]"]:
             runs[-1].append(row)
         elif not text.is_blank(row) and not text.is_comment(row):
             cells = [cell for cell in text.cells(row) if cell][lead:]
-            numeric = [text.is_number(cell) for cell in cells if cell not in MISSING]
-            if cells and text.is_number(cells[0]) and 2 * sum(numeric) >= len(numeric):
+            numeric = [_is_figure(text, cell) for cell in cells if cell not in MISSING]
+            if cells and _is_figure(text, cells[0]) and 2 * sum(numeric) >= len(numeric):
                 runs[-1].append(row)
             elif runs[-1]:
                 runs.append(rows_of())
     return [run for run in runs if run]
+
+
+def _is_figure(text: Delimited, cell: str) -> bool:
+    return text.is_number(cell) or bool(GROUPED.fullmatch(cell))
 
 
 def _first_number(text: Delimited, cells: list[str]) -> int:
