@@ -87,6 +87,11 @@ SHARPER = 1.4  # the factor by which further points may raise the sum of squared
 STALLED = 0.01  # a gain below this share of what could be gained sends the search back to the uniform state
 SLOW = 0.7  # a step that leaves this share of it is tried again from there
 
+# plan: what is expected of the next sample, and what a fit needs besides the quantity aimed at.
+CURVE_WEIGHT = 0.1  # of the whole curve's error, where the quantities' together have 1
+PILOT_BLUR = 0.08  # of the grid
+PILOT_FLOOR = 0.1  # of the mass, which may turn up anywhere
+
 # density: the average over bases and degrees.
 PARAMETER_COST = 0.48  # in log likelihood, times the log of the sample's size
 DENSITY_TEMPERATURE = 3.0

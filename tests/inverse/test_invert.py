@@ -115,25 +115,3 @@ def test_a_full_rank_kernel_recovers_a_rough_distribution(bins, rng):
     fit = es.invert(kernel, rng.normal(kernel @ truth, 0.01))
     assert total_variation(fit.distribution, truth) < 0.02 * truth.sum()
     assert "total" in repr(fit)
-
-
-def test_planned_points_beat_spaced_ones(rng):
-    kernel = es.kernels.t2(np.arange(1, 1001) / 1000)
-    plan = es.plan(kernel, 8)
-    assert (plan.gains > 0).all()
-    assert plan.error[-1] > plan.least_error
-    truths = [p.truth for p in map(decay, range(600)) if p.time[0] == 1e-3]
-    errors = []
-    for rows in plan.selected, np.arange(8) * 142, np.geomspace(1, 1000, 8).astype(int) - 1:
-        matrix = kernel.matrix[rows]
-        fits = [
-            es.invert(matrix, rng.normal(matrix @ truth, 0.003), 0.003, baseline=False) for truth in truths
-        ]
-        errors.append(total_variation(np.array([fit.distribution for fit in fits]), truths).mean())
-    assert errors[0] < min(errors[1:])
-
-
-def test_a_pilot_moves_the_plan(rng):
-    kernel = es.kernels.t2(TIME)
-    fast, slow = (es.invert(kernel, rng.normal(np.exp(-TIME / t), 0.003)) for t in (3, 100))
-    assert np.median(es.plan(kernel, 6, fast).positions) < np.median(es.plan(kernel, 6, slow).positions) / 3

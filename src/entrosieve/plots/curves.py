@@ -228,6 +228,42 @@ def draw_errors(ax: Axes | None, first: int, errors: Array, least: float, names:
     return ax
 
 
+def draw_plan_errors(ax: Axes | None, errors: Array, least: float, rival: tuple[str, float] | None) -> Axes:
+    """Draw the share of the error that is left after each point of a plan."""
+    ax = draw_errors(
+        ax, 0, np.r_[1, errors], least, ("expected error, over that before any", "every candidate")
+    )
+    if rival:
+        ax.axhline(rival[1], color=ORANGE, label=rival[0])
+    if errors[-1] < 0.2:
+        ax.set(ylim=(0.7 * min(least, errors[-1]), 1.3), yscale="log")
+    ax.set_xlabel("points measured, each with its repeats")
+    ax.legend(frameon=False)
+    return ax
+
+
+def draw_plan_points(
+    ax: Axes | None, side: Side, positions: Array, repeats: Array, rival: tuple[str, Array, float] | None
+) -> Axes:
+    """Draw a plan's repeats along the axis; a map's as the sizes of its points."""
+    ax = canvas(ax)
+    if positions.ndim > 1:
+        ax.scatter(positions[:, 0], positions[:, 1], s=20 + 130 * repeats / repeats.max(), color=BLUE)
+        ax.set(ylabel="echo time", yscale="log" if positions[:, 1].min() > 0 else "linear")
+    else:
+        ax.vlines(positions, 0, repeats, color=BLUE)
+        ax.plot(positions, repeats, "o", color=BLUE, label="plan")
+        if rival:
+            ax.plot(rival[1], np.full(rival[1].size, rival[2]), "x", color=ORANGE, label=rival[0])
+        ax.set(ylabel="repeats", ylim=(0, 1.3 * ax.get_ylim()[1]))
+        ax.locator_params(axis="y", integer=True)
+        ax.legend(frameon=False, ncols=2, loc="upper center")
+    _label_x(ax, side)
+    if side.values.min() > 0 and rival and rival[0].startswith("log"):
+        ax.set_xscale("log")
+    return ax
+
+
 def _apart(ax: Axes, x: Array, y: Array, room: float) -> list[int]:
     """Return the points that have room for a label, the earliest first."""
     ax.autoscale_view()

@@ -310,24 +310,36 @@ def _heading(fits: list[Fitted], key: str) -> str:
 
 
 def plan_report(plan: Plan, sources: list[str], kernel: str, piloted: bool) -> Report:
-    useful = int(np.count_nonzero(plan.gains > 0.01))
+    advice = []
+    if kernel != "matrix" and isinstance(plan.grid, np.ndarray):
+        grid = f"--grid {plan.grid.min():.4g} {plan.grid.max():.4g}"
+        rows = ", with each measurement on a row of its own" * bool(plan.repeats.max() > 1)
+        advice.append(f"Invert the result with {grid}{rows}.")
     return Report(
         title="Where to measure",
-        findings=[
-            f"These {plan.selected.size} points leave {plan.error[-1]:.0%} of the error before any measurement; every candidate together would leave {plan.least_error:.0%}.",
-            f"{useful} of them each lower it by more than one point.",
-        ],
+        findings=plan.findings() + advice,
         sources=sources,
-        text=str(plan),
+        text="\n".join([str(plan), *advice]),
         data=lambda: {
             "selected": plan.selected,
             "positions": plan.positions,
             "error": plan.error,
             "gains": plan.gains,
             "least_error": plan.least_error,
+            "repeats": plan.repeats,
+            "sigma": plan.sigma,
+            "time": plan.time,
+            "expected_errors": plan.errors,
+            "spacing": plan.spacing and plan.spacing._asdict(),
+            "advantage": plan.advantage,
+            "beats_spacing": plan.beats_spacing,
         },
-        methods=f"Points for the {kernel} kernel were chosen by Bayesian A-optimal design, under a Gaussian prior{' shaped by a pilot fit' * piloted}.",
+        methods=f"Points for the {kernel} kernel were chosen by Bayesian A-optimal design for "
+        f"{', '.join(plan.errors) or 'the whole distribution'}, under a Gaussian prior{' shaped by a pilot fit' * piloted}.",
         papers=("measurements",),
         tables=[Table("plan", plan.to_frame, "Points, most useful first")],
-        plots=[Plot("plan", "What each added point buys.", plan.plot)],
+        plots=[
+            Plot("points", "Where to measure, and how often.", plan.plot_points),
+            Plot("plan", "What each added point buys.", plan.plot),
+        ],
     )

@@ -13,7 +13,7 @@ from ...kernels.base import Kernel
 from ...kernels.plain import as_kernel
 from ...noise.gaussian import Gaussian
 from ..problem.posing import Posing
-from .a_optimal import best_rows
+from .a_optimal import Criterion, best_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -132,9 +132,10 @@ def select_jointly(
     real = int(np.sum(strength**2 > variance * (1 + np.sqrt(inside.shape[1] / len(known))) ** 2)) or 1
     signal = np.maximum(strength[:real] ** 2 - variance, 1e-3 * variance)
     modes = np.sqrt(signal)[:, None] * (turn[:real] @ compression.basis)
+    criterion = Criterion(modes.T[:, None] / np.sqrt(variance), np.diag(np.sqrt(signal)))
 
     def fitted(count: int) -> JointSelection:
-        selected, errors = best_rows(modes.T[:, None] / np.sqrt(variance), signal, count, kernel.used), []
+        selected, errors = best_rows(criterion, count, kernel.used), []
         for seen in (selected[: k + 1] for k in range(count)):
             weights = np.linalg.solve(
                 modes[:, seen].T @ modes[:, seen] + variance * np.eye(seen.size), modes[:, seen].T @ modes
