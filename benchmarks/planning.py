@@ -68,7 +68,7 @@ STUDIES = {
         np.geomspace(10, 5000, 60),
         ((50, 100, 0.35), (600, 1200, 0.65)),
         250,
-        (10, 5000),
+        (10, 10_000),
         0.04,
         lambda delay: 3000 + delay,
     ),
@@ -197,7 +197,8 @@ def joint():
     for size in 3, 4, 6, 8:
         ours = es.select_jointly(KERNEL, known, size)
         models = [
-            SSPOR(SVD(n, random_state=0), size).fit(known, quiet=True, seed=0) for n in range(2, size + 1)
+            SSPOR(SVD(n, random_state=0), n_sensors=size).fit(known, quiet=True, seed=0)
+            for n in range(2, size + 1)
         ]
         peers = [
             error(predict(min(models, key=lambda model: error(predict(model, known), known)), new))
@@ -215,7 +216,7 @@ def main():
         "other sample. The log mean's error is relative, and the whole distribution's is total variation. The ratios are the "
         "plan's error over that of those 16 points; of the same with twice the time, where 1 or less means that the plan "
         "halves the time; and of the spacing that `plan` itself finds best, with what it claims for that ratio. "
-        "Tuning used T2 decays of other shapes and places. The least claim that is called a win, 0.8, was set from this table.",
+        "Tuning used T2 and T1, and no diffusion. The claim that is called a win, 0.7 or less, was set from this table.",
         (
             "Aim",
             "Pilot",

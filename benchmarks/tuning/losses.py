@@ -221,21 +221,22 @@ def relation_loss(cases):
 
 
 def plan_error(cases):
-    """The geometric mean of the real errors of plans, for decays of one to three pools at any place and noise."""
+    """The geometric mean of the real errors of plans, for decays and recoveries of one to three pools, at any noise."""
     logs = []
     for k in range(cases // 10):
         rng = np.random.default_rng(FIRST_SEED + k)
-        centres = np.geomspace(6, 400, 4)[np.sort(rng.choice(4, 1 + k % 3, replace=False))]
-        study = planning.STUDIES["T2"]._replace(
+        name, first, last = ("T1", 30, 1500) if k % 2 else ("T2", 6, 400)
+        centres = np.geomspace(first, last, 4)[np.sort(rng.choice(4, 1 + k % 3, replace=False))]
+        study = planning.STUDIES[name]._replace(
             pools=tuple((centre / 1.4, centre * 1.4, rng.uniform(0.3, 1)) for centre in centres),
             cutoff=2 * centres[0],
             sigma=np.exp(rng.uniform(np.log(0.004), np.log(0.04))),
             shapes=TUNING_SHAPES,
         )
-        kernel, pilot = study.make(study.candidates, grid=study.grid), planning.pilot_of(study)
+        pilot = planning.pilot_of(study)
         for aim in ["total", "log_mean", (None, study.cutoff)][: 1 + centres.size]:
             for known in pilot, None:
-                plan = es.plan(kernel, None, known, study.sigma, aim=aim, budget=64)
+                plan = planning.planned(study, aim, known)
                 logs.append(np.log(planning.rms_errors(study, [aim], plan.positions, plan.repeats, 60, k)))
     return np.exp(np.mean(logs))
 

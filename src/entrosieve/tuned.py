@@ -88,7 +88,9 @@ STALLED = 0.01  # a gain below this share of what could be gained sends the sear
 SLOW = 0.7  # a step that leaves this share of it is tried again from there
 
 # plan: what is expected of the next sample, and what a fit needs besides the quantity aimed at.
-CURVE_WEIGHT = 0.1  # of the whole curve's error, where the quantities' together have 1
+CURVE_WEIGHT = (
+    0.6  # of the whole curve's error. Less is 3% better on average, but may leave a gap that biases a fit
+)
 PILOT_BLUR = 0.08  # of the grid
 PILOT_FLOOR = 0.1  # of the mass, which may turn up anywhere
 

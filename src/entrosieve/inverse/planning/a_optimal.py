@@ -21,7 +21,7 @@ MANY = 2000  # candidates, beyond which those alike are searched as one
 ALIKE = 0.01  # of the largest row
 UNSEEN = 1e-3  # a signal-to-noise ratio
 LOTS = 16  # in which the budget is first handed out
-POINT_PRICE = 0.01  # of the loss, for one more distinct point, lest repeats spread over neighbours
+POINT_PRICE = 0.002  # of the loss, for one more distinct point, lest repeats spread over neighbours
 ROUNDING = 1 + 1e-12  # lets a budget pay for costs that sum to it
 
 

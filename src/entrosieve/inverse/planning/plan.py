@@ -154,7 +154,7 @@ def _balanced(criterion: Criterion, limits: Limits, aims: list[Array]) -> Array:
 
 
 def _guarded(criterion: Criterion, limits: Limits, kernel: Kernel) -> Criterion:
-    """Aim a little at the whole curve too.
+    """Aim at the whole curve too.
 
     The best points for one quantity may be so few, such as a recovery's plateau alone, that no distribution can
     be fitted to them.

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # Falls in the expected error. A fit knows that masses are positive, which the prior does not, and so may not keep a small one.
-SLIGHT, SURE = 0.1, 0.2
+MODEST, SURE = 0.1, 0.3
 
 
 def _counted(count: int, thing: str) -> str:
@@ -79,7 +79,7 @@ class Plan(Result):
 
     @property
     def beats_spacing(self) -> bool:
-        """Whether the expected error is at least a fifth below that of regular spacing in the same time."""
+        """Whether the expected error is at least 30% below that of regular spacing in the same time."""
         return self.spacing is not None and bool(self.error[-1] < (1 - SURE) * self.spacing.error)
 
     @property
@@ -91,10 +91,10 @@ class Plan(Result):
         often = f", {rival.repeats:.3g} times each" * (rival.repeats > 1.005)
         name = f"{rival.kind} spacing in the same time ({_counted(rival.selected.size, 'point')} from {ends}{often})"
         ratio = self.error[-1] / rival.error
-        if ratio > 1 - SLIGHT:
+        if ratio > 1 - MODEST:
             return f"The plan gains nothing to speak of over {name}: its expected error is {ratio:.2f} times as large."
         if not self.beats_spacing:
-            return f"The expected error is {1 - ratio:.0%} below that of {name}: a slight gain, which a real fit may not keep."
+            return f"The expected error is {1 - ratio:.0%} below that of {name}: a modest gain, which a real fit may not keep."
         factor = "over " * (self.advantage > 0.999 * MOST_ADVANTAGE) + f"{self.advantage:.2g}"
         return f"The expected error is {1 - ratio:.0%} below that of {name}, which needs {factor} times as long to match it."
 
