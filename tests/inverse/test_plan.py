@@ -126,7 +126,7 @@ def test_a_plan_for_the_total_beats_log_spacing_and_has_the_error_that_it_claims
 def test_spacing_matches_the_plan_in_the_time_that_is_claimed():
     options = {"aim": "total", "sigma": 0.01}
     plan = es.plan(KERNEL, budget=200, **options)
-    assert plan.beats_spacing
+    assert plan.advantage > 1.5
     assert np.unique(plan.spacing.selected).size * plan.spacing.repeats == pytest.approx(200)
     longer = es.plan(KERNEL, budget=200 * plan.advantage, **options)
     assert longer.spacing.error == pytest.approx(plan.error[-1], rel=0.01)
