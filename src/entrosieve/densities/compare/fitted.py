@@ -66,11 +66,7 @@ def _null(family: object, fixed: tuple[tuple[str, float], ...], fit: tuple[float
     is_normal = fitter.family.name == "norm"
     for _ in range((DRAWS[0] if is_normal else DRAWS[2 - fitter.is_quick]) // DRAWS[2]):
         samples = fitter.family.rvs(*fit, size=(DRAWS[2], size), random_state=rng)
-        fits = (
-            np.c_[samples.mean(axis=1), samples.std(axis=1)]
-            if is_normal
-            else np.array([fitter(row, fit) for row in samples])
-        )
+        fits = fitter.of_rows(samples, fit)
         found.append(_components(_positions(fitter, samples, fits), _free(fitter, fit)))
     components = np.vstack(found)
     components = components[np.isfinite(components).all(axis=1)]

@@ -1,11 +1,13 @@
 """SciPy's kinds of distribution object as one kind, and its families fitted to a sample."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...compute.arrays import Array
+from .simplex import minima
 
 NAMES = {
     "normal": "norm",
@@ -27,6 +29,8 @@ PLAIN = (
     "gamma",
     "rayleigh",
 )
+SEARCHED = "weibull_min", "skewnorm"  # whose own fit, given a start, only hands on to the general search
+IMPOSSIBLE = 100 * np.log(np.finfo(float).max)  # the loss that SciPy charges for a value without a density
 
 
 def _negative_binomial(x: Array) -> tuple[float, ...]:
@@ -124,6 +128,37 @@ class Fitter(NamedTuple):
                 map(float, self.family.fit(x, *start[: -2 * bool(guesses)], **guesses, **self.fixed))
             )
 
+    def of_rows(self, samples: Array, start: tuple[float, ...]) -> Array:
+        """Fit each row. Where SciPy would search for one after another, the same search is made for all at once."""
+        from scipy import stats
+
+        if self.family.name == "norm":
+            return np.c_[samples.mean(axis=1), samples.std(axis=1)]
+        if self.family.name in SEARCHED or getattr(type(self.family), "fit", None) is stats.rv_continuous.fit:
+            # A family's own formula may not take a column of shapes beside a table of values.
+            with suppress(ValueError, IndexError, TypeError), np.errstate(all="ignore"):
+                return self._searched(samples, start)
+        return np.array([self(row, start) for row in samples])
+
+    def _searched(self, samples: Array, start: tuple[float, ...]) -> Array:
+        free = np.array([f"f{name}" not in self.fixed for name in self.spelt(start)])
+
+        def whole(points: Array) -> Array:
+            parameters = np.tile(start, (len(points), 1))
+            parameters[:, free] = points
+            return parameters
+
+        def loss(rows: Array, points: Array) -> Array:
+            *shapes, place, scale = whole(points).T[..., None]
+            z, (low, high) = (samples[rows] - place) / scale, self.family.support(*shapes)
+            # The public logpdf would work out each row's constant again for each of its values.
+            logs = self.family._logpdf(z, *shapes)
+            logs = np.where(np.isfinite(logs) & (z >= low) & (z <= high), logs, -IMPOSSIBLE)
+            total = samples.shape[1] * np.log(scale) - logs.sum(axis=1, keepdims=True)
+            return np.where((scale > 0) & ~np.isnan(low), total, np.inf)[:, 0]
+
+        return whole(minima(loss, np.array(start)[free], len(samples)))
+
     def spelt(self, values: tuple[float, ...]) -> dict[str, float]:
         names = [*(self.family.shapes or "").replace(",", " ").split(), "loc", "scale"]
         return dict(zip(names, map(float, values), strict=False))
@@ -132,5 +167,5 @@ class Fitter(NamedTuple):
 def is_discrete(reference: Any) -> bool:
     """SciPy's newer objects all have a pmf and a pdf; the density of a discrete one is infinite at its values."""
     if not hasattr(reference, "pmf") or not hasattr(reference, "icdf"):
-        return hasattr(reference, "pmf") and not hasattr(reference, "atoms")
+        return hasattr(reference, "pmf") and getattr(reference, "discrete", True)
     return bool(np.isinf(reference.pdf(np.r_[reference.icdf(0.3), reference.icdf(0.7)])).all())
