@@ -159,3 +159,24 @@ def test_fitted_parameters_and_counts(rng):
 def test_scipys_newer_distributions(reference, rng):
     x = reference.sample(400, rng=rng)
     assert es.compare(x, reference).pvalue > 0.01 > es.compare(np.sort(x)[:300], reference).pvalue
+
+
+@pytest.mark.parametrize(
+    "truth", [stats.t(4), stats.weibull_min(1.5), stats.genextreme(0.2), stats.skewnorm(3)]
+)
+def test_rows_fitted_together_get_scipys_fits(truth, rng):
+    from entrosieve.densities.compare.references import Fitter
+
+    samples, start = truth.rvs((6, 150), random_state=rng), (*truth.args, 0.0, 1.0)
+    fitter = Fitter.of(truth.dist, samples[0])
+    np.testing.assert_allclose(
+        fitter._searched(samples, start), [fitter(row, start) for row in samples], atol=1e-3
+    )
+
+
+def test_the_density_is_fitted_on_first_use(rng):
+    found = es.compare(rng.normal(0, 2, 200), rng.normal(size=200))
+    assert (found.pvalue < 1e-6, "finite_fits" in vars(found._model)) == (True, False)
+    copy = pickle.loads(pickle.dumps(found))
+    assert copy.to_frame().equals(found.to_frame())
+    assert not pickle.loads(pickle.dumps(found)).log_partition.flags.writeable

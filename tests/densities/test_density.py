@@ -191,3 +191,36 @@ def test_scipys_methods(truth, rng):
             getattr(found, name)(*arguments), getattr(truth, name)(*arguments), rtol=0.05
         )
     np.testing.assert_array_equal(found.rvs(4, random_state=3), found.rvs(4, rng=3))
+
+
+def test_counts_need_weights(rng):
+    with pytest.raises(ValueError, match="pass weights=, or discrete=True"):
+        es.density(rng.poisson(3, 50), counts=True)
+
+
+def test_every_density_has_atoms_and_masses(rng):
+    smooth, counts = es.density(rng.normal(size=50)), es.density(rng.poisson(30, 500))
+    assert (smooth.atoms.size, smooth.masses.size) == (0, 0)
+    np.testing.assert_array_equal(counts.pmf(counts.atoms), counts.masses)
+    assert es.compare(counts.rvs(300), counts).pvalue > 0.01
+
+
+def test_the_variance_takes_one_pass(rng, monkeypatch):
+    found, calls = es.density(rng.normal(size=50)), []
+    monkeypatch.setattr(type(found), "std", lambda self: calls.append(1) or 3.0)
+    assert (found.var(), calls) == (9, [1])
+
+
+def test_a_large_sample_keeps_its_atoms(rng):
+    x = rng.permutation(np.r_[np.zeros(60_000), rng.gamma(3, size=120_000), np.full(20_000, 2.345)])
+    found, grid = es.density(x), np.linspace(0.2, 9, 30)
+    assert (found.atoms.tolist(), found.masses.tolist()) == ([0, 2.345], [0.3, 0.1])
+    assert (found.size, found.smooth.size) == (200_000, 120_000)
+    np.testing.assert_allclose(found.pdf(grid), 0.6 * stats.gamma(3).pdf(grid), atol=0.002)
+
+
+def test_the_log_density_outlasts_the_density(rng):
+    found = es.density(rng.standard_cauchy(500), bounds=(-1e9, None))
+    slopes = np.diff(found.logpdf([1e50, 1e100, 1e200, 1e250])) / np.log([1e50, 1e100, 1e50])
+    np.testing.assert_allclose(slopes, -2, rtol=1e-6)
+    np.testing.assert_array_equal(found.logpdf([-2e9, np.inf, np.nan]), [-np.inf, -np.inf, np.nan])

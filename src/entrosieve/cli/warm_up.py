@@ -48,8 +48,8 @@ def _tables() -> None:
 
 def _samples() -> None:
     values = np.random.default_rng(0).normal(size=LARGE)
-    compare(values[:50], values[50:100])
-    density(values)
+    compare(values[:50], values[50:100]).summary()
+    density(values).pdf(0.0)
 
 
 JOBS = _curves, _tables, _samples

@@ -1,6 +1,7 @@
 """Neyman's exponential model on scores (Eq. 6 of the 2012 paper), fitted at one degree after another."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,10 +9,17 @@ import numpy as np
 from scipy import special
 
 from ..compute.arrays import Array
-from ..entropy.dual import EXACT, solve_dual
+from ..compute.jit import entry
+from ..compute.lanes import each, sum_of_products
+from ..compute.linalg import cholesky, set_scaled
+from ..entropy.dual import EXACT, dual_solution, solve_dual
 from ..entropy.family import SHANNON
 from ..scores.orthonormal import legendre
 from ..tuned import DEGREE_COST, TILT_SPREAD
+
+LADDER = 1, 2, 3, 4, 6, 8, 11, 16, 23, 32
+GIVE_UP = 8.0
+CONVERGED = 1e-7
 
 
 class Exponential(NamedTuple):
@@ -20,26 +28,48 @@ class Exponential(NamedTuple):
     multipliers: Array
     log_partition: float
     hessian: Array
-    mass: Array
     converged: bool
+
+
+def with_constant(scores: Array) -> Array:
+    """Return the features of a tilt: a row of ones, whose multiplier is -log Z, and the scores."""
+    features = np.ones((len(scores) + 1, scores.shape[1]))
+    features[1:] = scores
+    return features
 
 
 @lru_cache(maxsize=8)
 def quadrature(degree: int, nodes: int) -> tuple[Array, Array]:
-    """Return the Legendre scores, one a row, at Gauss' nodes on [0, 1], and the nodes' weights."""
+    """Return the Legendre features at Gauss' nodes on [0, 1], and the nodes' weights."""
     x, weights = special.roots_legendre(nodes)
-    return np.ascontiguousarray(legendre((x + 1) / 2, degree).T), weights / 2
+    return with_constant(legendre((x + 1) / 2, degree).T), weights / 2
 
 
-def tilts(
-    scores: Array, prior: Array, means: Array, ridge: Array, degrees: Iterable[int]
-) -> Iterator[Exponential]:
-    """Yield the maximum-entropy tilt of ``prior`` that gives the first scores these means, for rising degrees."""
-    features = np.vstack([np.ones(prior.size), scores])
-    targets, ridges, found = np.r_[1.0, means], np.r_[0.0, ridge], np.zeros(len(features))
-    for degree in degrees:
-        size = degree + 1
-        mass, hessian = np.empty(prior.size), np.zeros((size, size))
+@entry
+def _fill_means(u: Array, weights: Array, means: Array) -> None:
+    last, before = np.empty(u.size), np.empty(u.size)
+    for i in each(u.size):
+        last[i], before[i] = 1.0, 0.0
+    for j in range(means.size):
+        rise, fall, total = (2 * j + 1) / (j + 1), j / (j + 1), 0.0
+        for i in each(u.size):
+            before[i] = rise * (2.0 * u[i] - 1.0) * last[i] - fall * before[i]
+            total += sum_of_products(weights[i], before[i])
+        last, before, means[j] = before, last, total * math.sqrt(2 * j + 3)
+
+
+def legendre_means(u: Array, shares: Array, degree: int) -> Array:
+    """Return ``shares @ legendre(u, degree)``, without that table."""
+    _fill_means(u, shares, means := np.empty(degree))
+    return means
+
+
+def tilts(features: Array, prior: Array, means: Array, ridge: float) -> Iterator[Exponential]:
+    """Yield the maximum-entropy tilts of ``prior`` that give the first 0, 1, 2, ... scores these means."""
+    targets, ridges = np.append(1.0, means), np.append(0.0, np.full(means.size, ridge))
+    found, mass = np.zeros(targets.size), np.empty(prior.size)
+    for size in range(1, targets.size + 1):
+        hessian = np.zeros((size, size))
         violation = solve_dual(
             features[:size],
             targets[:size],
@@ -52,27 +82,58 @@ def tilts(
             np.empty(0),
             EXACT,
         )
-        yield Exponential(found[1:size].copy(), -float(found[0]), hessian, mass, violation < 1e-7)
+        yield Exponential(found[1:size].copy(), -float(found[0]), hessian, violation < CONVERGED)
 
 
-LADDER = 1, 2, 3, 4, 6, 8, 11, 16, 23, 32
-GIVE_UP = 8.0
-
-
-def weighed_tilts(scores: Array, prior: Array, means: Array, size: float) -> list[tuple[float, Exponential]]:
-    """Return tilts of rising degree for a sample of this size, each with its log evidence over no tilt."""
-    ridge = np.arange(1, means.size + 1) / (TILT_SPREAD**2 * size)
-    degrees = sorted({min(degree, means.size) for degree in LADDER} - {0})
+@entry
+def _climb(features: Array, prior: Array, means: Array, size: float, gains: Array, terms: Array) -> int:
+    """Fill in a gain and a row of terms for each hopeful rung of the ladder, and return how many there are."""
+    width = means.size + 1
+    targets, ridge, rough, found = np.empty(width), np.empty(width), np.empty(width), np.empty(width)
+    targets[0], ridge[0], rough[0], found[0], best = 1.0, 0.0, 0.0, 0.0, -np.inf
     # With orthonormal scores the evidence is nearly a sum over them, which shows how far it pays to go.
-    rough = (0.5 * size * means**2 / (1 + ridge) - 0.5 * np.log1p(1 / ridge)).cumsum()
-    hopeful = [
-        degree for degree in degrees if rough[degree - 1] >= max(rough.max(), 0) - GIVE_UP - 0.1 * rough.max()
-    ]
-    found = []
-    for tilt in tilts(scores, prior, means, ridge, hopeful):
-        degree, theta = tilt.multipliers.size, tilt.multipliers
-        gain = size * (theta @ means[:degree] - tilt.log_partition - 0.5 * ridge[:degree] @ theta**2)
-        occam = 0.5 * (np.linalg.slogdet(tilt.hessian)[1] - np.log(ridge[:degree]).sum())
-        if tilt.converged:
-            found.append((gain - occam - DEGREE_COST * (1 + degrees.index(degree)), tilt))
-    return found
+    for j in range(1, width):
+        targets[j], ridge[j], found[j] = means[j - 1], j / (TILT_SPREAD**2 * size), 0.0
+        rough[j] = rough[j - 1] + 0.5 * (size * targets[j] ** 2 / (1 + ridge[j]) - math.log1p(1 / ridge[j]))
+        best = max(best, rough[j])
+    mass, count, degree = np.empty(prior.size), 0, 0
+    tolerance = max(min(CONVERGED, 1e-4 / size), EXACT)  # the gain's error is the size times this
+    for rung in range(len(LADDER)):
+        if degree == means.size:
+            break
+        degree = min(LADDER[rung], means.size)
+        if rough[degree] < max(best, 0.0) - GIVE_UP - 0.1 * best:
+            continue
+        n = degree + 1
+        hessian = np.empty((n, n))
+        violation = dual_solution(
+            features[:n],
+            targets[:n],
+            prior,
+            SHANNON,
+            ridge[:n],
+            found[:n],
+            mass,
+            hessian,
+            mass[:0],
+            tolerance,
+        )
+        if violation < CONVERGED and cholesky(hessian, n):
+            gain = size * found[0] - math.log(hessian[0, 0]) - DEGREE_COST * (rung + 1)
+            for j in range(1, n):  # the fit, less Occam's factor
+                gain += size * found[j] * (targets[j] - 0.5 * ridge[j] * found[j])
+                gain -= math.log(hessian[j, j]) - 0.5 * math.log(ridge[j])
+            gains[count] = gain
+            set_scaled(terms[count], 1.0, found)
+            count += 1
+    return count
+
+
+def weighed_tilts(features: Array, prior: Array, means: Array, size: float) -> tuple[Array, Array]:
+    """Return the log evidence of tilts of rising degree over the first, which is no tilt, and their terms.
+
+    For a sample of this size. The tilts' logarithms are ``terms @ features[: means.size + 1]``.
+    """
+    gains, terms = np.zeros(len(LADDER) + 1), np.zeros((len(LADDER) + 1, means.size + 1))
+    count = 1 + _climb(features, prior, means, float(size), gains[1:], terms[1:])
+    return gains[:count], terms[:count]

@@ -15,6 +15,7 @@ The index q is that of Rebollo-Neira and Plastino (2001), Eq. 6: their 1/2 is wh
 import numpy as np
 
 from ..compute.arrays import Array
+from ..compute.elementary import exp
 from ..compute.lanes import at_least, each, highest, where
 from ..compute.linalg import sum_of
 from ..compute.sources import leaf
@@ -39,11 +40,13 @@ def masses(v: Array, power: float, mass: Array, slope: Array) -> None:
         for i in each(v.size):
             mass[i], slope[i] = at_least(v[i], 0.0), where(v[i] > 0.0, 1.0, 0.0)
         return
+    if power == SHANNON:
+        for i in each(v.size):
+            mass[i] = slope[i] = exp(v[i])
+        return
     for i in each(v.size):
         if power == SIGNED:
             mass[i], slope[i] = v[i], 1.0
-        elif power == SHANNON:
-            mass[i] = slope[i] = np.exp(v[i])
         elif power == LOG:
             mass[i] = where(v[i] < 0.0, -1.0 / v[i], np.inf)
             slope[i] = mass[i] * mass[i]

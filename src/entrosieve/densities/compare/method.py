@@ -1,5 +1,6 @@
 """``compare``: how one sample differs from another, or from a distribution."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,19 +11,17 @@ from ...compute.arrays import Array, numbers, whole
 from ...compute.progress import waiting
 from ...scores.null.combination import combination
 from ...scores.null.single import pooled_test
-from ...scores.orthonormal import MAX_DEGREE, legendre
+from ...scores.orthonormal import MAX_DEGREE
 from ...scores.ranks import level_scores
-from ...scores.words import words_for
-from ..neyman import quadrature, tilts
+from ..neyman import legendre_means
+from .model import DEGREES, TESTED, Model
 from .references import Fitter, family_of, is_discrete, untied
 from .result import Comparison
 from .summed import Summed, has_only_masses
 
-DEGREES, TESTED = 8, 4  # the most that are fitted and tested by default
 CELLS, POPULATION = 4096, 1e10  # a distribution stands in as a very large sample
 NEGLIGIBLE_TIES = 0.05  # of the ties' effect on the mean second score, in standard errors
 LIKELIHOOD_WEIGHT = 1e-3
-MULTIPLIER_SPREAD = 1.5
 
 
 class Pool(NamedTuple):
@@ -48,13 +47,16 @@ def sample_of(values: ArrayLike, name: str, least: int) -> Array:
 
 
 def _with_sample(x: Array, other: Array) -> Pool:
-    _, levels, counts = np.unique(np.r_[x, other], return_inverse=True, return_counts=True)
-    shares = counts / counts.sum()
-    bias = np.sum(shares**3 - shares / counts.sum() ** 2) * np.sqrt(x.size)
-    tied = bool(bias > NEGLIGIBLE_TIES or counts.size <= DEGREES)
-    return Pool(
-        counts.astype(float), levels[: x.size], (shares.cumsum() - shares / 2)[levels[: x.size]], tied
-    )
+    pooled = np.concatenate([x, other])
+    pooled.sort()
+    is_edge = np.ones(pooled.size + 1, bool)
+    np.not_equal(pooled[1:], pooled[:-1], out=is_edge[1:-1])
+    edges = is_edge.nonzero()[0]
+    counts = (edges[1:] - edges[:-1]).astype(float)
+    levels = pooled[edges[:-1]].searchsorted(np.sort(x))  # in order, the search stays in the cache
+    bias = (counts @ (counts * counts) - pooled.size) / pooled.size**3 * math.sqrt(x.size)
+    u = (edges[levels] + 0.5 * counts[levels]) / pooled.size
+    return Pool(counts, levels, u, bool(bias > NEGLIGIBLE_TIES or counts.size <= DEGREES))
 
 
 def _with_distribution(x: Array, reference: Any) -> Pool:
@@ -75,7 +77,7 @@ def _with_distribution(x: Array, reference: Any) -> Pool:
             f"{outside.sum()} values of x, such as {x[outside][0]:g}, are outside the reference's support, so x cannot "
             "come from it: check the reference's parameters and the units"
         )
-    for atom in getattr(reference, "atoms", ()):  # its values share its step evenly
+    for atom in () if discrete else getattr(reference, "atoms", ()):  # its values share its step evenly
         tied = x == atom
         u[tied] -= reference.pmf(atom) * (np.arange(tied.sum()) + 0.5) / max(tied.sum(), 1)
     edges, middle = np.linspace(0, 1, CELLS + 1), u
@@ -133,57 +135,39 @@ def compare(x: ArrayLike, reference: Any, degree: int | None = None, shrink: boo
         if is_sample
         else _with_distribution(sample, reference)
     )
-    shares = pool.counts / pool.counts.sum()
-    # x is part of the pool, which leaves its mean scores less room to vary.
-    size = sample.size / (1 - sample.size / pool.counts.sum())
-    top = max(most, TESTED)
+    total, top = float(pool.counts.sum()), max(most, TESTED)
     if pool.tied:
-        scores, prior = level_scores(pool.counts, top), shares
-        means = scores @ np.bincount(pool.levels, minlength=shares.size) / sample.size
+        steps = pool.counts / total, level_scores(pool.counts, top)
+        means = steps[1] @ np.bincount(pool.levels, minlength=pool.counts.size) / sample.size
     else:
-        (scores, prior), means = quadrature(top, 400), legendre(pool.u, top).mean(axis=0)
-    ridge = np.full(means.size, shrink / (MULTIPLIER_SPREAD**2 * size))
-    fits = list(tilts(scores, prior, means, ridge, range(means.size + 1)))
-    finite = (
-        next((m for m, fit in enumerate(fits) if not fit.converged or fit.log_partition > 700), len(fits)) - 1
-    )
-    if degree is not None and finite < min(degree, means.size):
+        steps, means = None, legendre_means(pool.u, np.full(sample.size, 1 / sample.size), top)
+    # x is part of the pool, which leaves its mean scores less room to vary.
+    size = sample.size / (1 - sample.size / total)
+    model = Model(means, sample.size, size, steps, None if degree is None else most, bool(shrink))
+    if degree is not None and model.degree < min(degree, means.size):
         raise ValueError(
             f"x is too concentrated for a finite fit of degree {degree}: lower it, or use shrink=True"
         )
-    most = min(most, finite)
-    gains = [
-        size * (fit.multipliers @ means[:m] - fit.log_partition) for m, fit in enumerate(fits[: most + 1])
-    ]
-    penalty = 0.5 * np.log(max(sample.size * sample.size / size, 20))
-    chosen = most if degree is not None else int(np.argmax(gains - penalty * np.arange(most + 1)))
 
     z = np.empty(degree or TESTED)
     log_pvalue = pooled_test(pool.counts, pool.levels.astype(np.uint32), combination(z.size, 1), z)
-    difference = str(words_for(z))
+    components: Array | None = z
     if fitter and fit:
         from .fitted import fitted_test
 
-        log_pvalue, difference = fitted_test(fitter, fit, sample), "shape"
-    elif not is_sample and most:
+        log_pvalue, components = fitted_test(fitter, fit, sample), None
+    elif not is_sample and log_pvalue > np.log(0.01) and (gains := model.gains[1:]).size:
         # Values that the reference all but rules out show in the likelihood long before they do in ranks.
         by_likelihood = np.log(
-            special.chdtrc(np.arange(1, most + 1), 2 * np.maximum(gains[1:], 0)).min() / LIKELIHOOD_WEIGHT
+            special.chdtrc(np.arange(1, gains.size + 1), 2 * np.maximum(gains, 0)).min() / LIKELIHOOD_WEIGHT
             + 1e-300
         )
-        if by_likelihood < log_pvalue and log_pvalue > np.log(0.01):
-            log_pvalue, difference = by_likelihood, "shape"
-    # The band allows for all the tested scores, even where fewer were kept.
-    wide = fits[min(max(chosen, TESTED), finite)]
+        if by_likelihood < log_pvalue:
+            log_pvalue, components = by_likelihood, None
     return Comparison(
-        degree=chosen,
-        multipliers=fits[chosen].multipliers,
-        log_partition=np.array([fit.log_partition for fit in fits[1 : most + 1]]),
-        log10_pvalue=log_pvalue / np.log(10),
-        difference=difference,
+        log10_pvalue=log_pvalue / math.log(10),
         parameters=fitter.spelt(fit) if fitter and fit else None,
-        sizes=(sample.size, int(pool.counts.sum()) - sample.size if is_sample else None),
-        band_terms=np.r_[-wide.log_partition, wide.multipliers],
-        covariance=(np.linalg.pinv(wide.hessian) - np.diag(np.arange(len(wide.hessian)) == 0)) / size,
-        steps=(shares.cumsum(), scores) if pool.tied else None,
+        sizes=(sample.size, int(total) - sample.size if is_sample else None),
+        _components=components,
+        _model=model,
     )

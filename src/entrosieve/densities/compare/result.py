@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 from typing import TYPE_CHECKING
 
@@ -9,8 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...compute.arrays import Array, numbers, tail_probabilities
-from ...compute.result import Result
+from ...compute.result import Result, read_only
 from ...scores.orthonormal import legendre
+from ...scores.words import words_for
+from .model import Model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,28 +32,50 @@ PHRASES = {
 class Comparison(Result):
     """A comparison density: above 1 at the reference's quantiles where x is over-represented.
 
+    The test is done at once, and the density is fitted on first use.
+
     Attributes
     ----------
-    degree, multipliers
-        How many scores the fit has, and theta of Eq. 6.
-    log_partition
-        log Z at degrees 1, 2 and so on (Corollary 1), up to the degree given or the highest tried.
-    difference
-        "higher", "lower", "wider", "narrower", "shape" or "none".
     parameters
         Those of a family that was fitted, by SciPy's names.
     """
 
-    degree: int
-    multipliers: Array
-    log_partition: Array
     log10_pvalue: float
-    difference: str
     parameters: Mapping[str, float] | None
     sizes: tuple[int, int | None]
-    band_terms: Array  # -log Z and theta of the fit that the band surrounds, which has at least four scores
-    covariance: Array
-    steps: tuple[Array, Array] | None
+    _components: Array | None  # None if the p-value is not theirs
+    _model: Model
+
+    @property
+    def degree(self) -> int:
+        """How many scores the fit has."""
+        return self._model.degree
+
+    @property
+    def multipliers(self) -> Array:
+        """Theta of Eq. 6."""
+        return read_only(self._model.fits[self.degree].multipliers)
+
+    @cached_property
+    def log_partition(self) -> Array:
+        """log Z at degrees 1, 2 and so on (Corollary 1), up to the degree given or the highest tried."""
+        return read_only(np.array([fit.log_partition for fit in self._model.fits[1:]]))
+
+    @property
+    def difference(self) -> str:
+        """One of "higher", "lower", "wider", "narrower", "shape" and "none"."""
+        return "shape" if self._components is None else str(words_for(self._components))
+
+    @cached_property
+    def band_terms(self) -> Array:
+        """-log Z and theta of the fit that the band surrounds, which has at least four scores."""
+        return read_only(np.append(-self._model.wide.log_partition, self._model.wide.multipliers))
+
+    @cached_property
+    def covariance(self) -> Array:
+        """That of ``band_terms``."""
+        hessian = self._model.wide.hessian
+        return read_only((np.linalg.pinv(hessian) - np.diag(np.arange(len(hessian)) == 0)) / self._model.size)
 
     @property
     def pvalue(self) -> float:
@@ -63,10 +88,10 @@ class Comparison(Result):
         return float(self.log_partition[self.degree - 1]) if self.degree else 0.0
 
     def _scores(self, u: Array, degree: int) -> Array:
-        if self.steps is None:
+        if self._model.steps is None:
             return legendre(u.clip(0, 1), degree)
-        ends, scores = self.steps
-        return scores[:degree].T[np.searchsorted(ends, u).clip(0, ends.size - 1)]
+        shares, scores = self._model.steps
+        return scores[:degree].T[np.searchsorted(shares.cumsum(), u).clip(0, shares.size - 1)]
 
     def pdf(self, u: ArrayLike) -> Array:
         """Return d(u); it is zero outside [0, 1]."""

@@ -31,7 +31,13 @@ class DensityWithAtoms(Density):
     def pmf(self, x: ArrayLike) -> Array:
         """Return the probability of exactly x."""
         at = numbers(x, "x")
-        return np.interp(at, self.atoms, self.masses) * np.isin(at, self.atoms)
+        nearest = self.atoms[:-1].searchsorted(at)
+        return np.where(np.isnan(at), np.nan, self.masses[nearest] * (self.atoms[nearest] == at))[()]
+
+    def pdf(self, x: ArrayLike) -> Array:
+        """Return the density, or at an atom its mass."""
+        mass = self.pmf(x)
+        return mass if self.smooth is None else np.where(mass > 0, mass, self._rest * self.smooth.pdf(x))[()]
 
     def logpdf(self, x: ArrayLike) -> Array:
         mass = self.pmf(x)

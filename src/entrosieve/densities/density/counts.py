@@ -7,7 +7,7 @@ from scipy import special
 
 from ...compute.arrays import Array
 from ...scores.ranks import level_scores
-from ..neyman import weighed_tilts
+from ..neyman import weighed_tilts, with_constant
 
 LARGEST = 5000  # beyond which counts are as good as continuous
 
@@ -44,15 +44,10 @@ def count_models(
         for prior, count in variants:
             plain = weights @ np.log(prior[places]) - cost * count
             scores = level_scores(prior, min(values.size, 16))
-            for gain, mass in [
-                (0.0, prior),
-                *(
-                    (g, t.mass)
-                    for g, t in weighed_tilts(scores, prior, scores[:, places] @ weights / size, size)
-                ),
-            ]:
-                evidence.append(plain + gain)
-                masses.append(mass)
+            features = with_constant(scores)
+            gains, terms = weighed_tilts(features, prior, scores[:, places] @ weights / size, size)
+            evidence.extend(plain + gains)
+            masses.extend(prior * np.exp(terms @ features))
     # With enough data nothing beats the frequencies themselves.
     guide = 10 * masses[int(np.argmax(evidence))] + 1e-6 / k.size
     seen = np.bincount(places, weights, k.size) + guide

@@ -14,18 +14,18 @@ def _heaps(repeats: Array) -> Array:
     """Mark the values that repeat far more than their neighbours."""
     if repeats.max() < HEAP or (repeats.size <= FEW and np.count_nonzero(repeats > 1) > 2):
         return np.zeros(repeats.size, bool)
-    around = np.lib.stride_tricks.sliding_window_view(np.pad(repeats, 2, constant_values=1), 5)[
-        :, [0, 1, 3, 4]
-    ]
-    return (repeats >= HEAP) & (repeats > 3 * np.sort(around, axis=1)[:, 2] + 2)
+    heaps = repeats >= HEAP
+    around = np.pad(repeats, 2, constant_values=1)[np.add.outer(np.flatnonzero(heaps), [0, 1, 3, 4])]
+    heaps[heaps] = repeats[heaps] > 3 * np.sort(around, axis=1)[:, 2] + 2
+    return heaps
 
 
 def atoms(x: Array, repeats: Array) -> Array:
     """Mark the distinct values that no rounding explains, such as the zeros of zero-inflated data."""
-    steps = np.diff(x) / np.diff(x).min()
-    is_irregular = x.size < 4 or np.abs(steps - steps.round()).max() > 0.05 or steps.max() > 10
-    if x.size <= FEW and repeats.sum() > 3 * x.size and is_irregular:
-        return (repeats > 1) | (np.count_nonzero(repeats == 1) < 3)
+    if x.size <= FEW and repeats.sum() > 3 * x.size:
+        steps = np.diff(x) / np.diff(x).min()
+        if x.size < 4 or np.abs(steps - steps.round()).max() > 0.05 or steps.max() > 10:  # no regular step
+            return (repeats > 1) | (np.count_nonzero(repeats == 1) < 3)
     heaps = _heaps(repeats)
     if heaps.all() or np.count_nonzero(~heaps) < 3:
         return np.full(x.size, heaps.any())
@@ -40,9 +40,10 @@ def atoms(x: Array, repeats: Array) -> Array:
 
 def are_copies(x: Array, repeats: Array) -> bool:
     """Say whether values repeat, as in a resample, that are too irregular to have been rounded."""
+    if x.size <= 2 * FEW or np.mean(repeats > 1) <= 0.1 or repeats.max() >= 8 * repeats.mean():
+        return False
     gaps = np.diff(x)
-    is_random = x.size > 2 * FEW and gaps.min() < 0.05 * np.median(gaps) and not is_table(x)
-    return bool(is_random and np.mean(repeats > 1) > 0.1 and repeats.max() < 8 * repeats.mean())
+    return bool(gaps.min() < 0.05 * np.median(gaps) and not is_table(x))
 
 
 def is_table(x: Array) -> bool:
@@ -103,6 +104,8 @@ def are_round_amounts(x: Array, repeats: Array) -> bool:
 
 def unrounded(x: Array, weights: Array, repeats: Array, bounds: tuple[float, float]) -> Points:
     """Spread each distinct value over the step that it was rounded to, and any other heap wider."""
+    if repeats.max() < HEAP and np.mean(repeats > 1) <= 0.3:
+        return Points(x, weights, 0.0)
     gaps = np.diff(x)
     resolution = float(np.quantile(gaps, 0.25)) if np.mean(repeats > 1) > 0.3 else 0.0
     width, heaped = np.full(x.size, resolution), _heaps(repeats)

@@ -1,6 +1,6 @@
-"""A very large sample without ties, reduced in one pass that is four times as fast as sorting it."""
+"""A very large sample without ties, but for a few heaps, reduced in one pass that is four times as fast as sorting it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,15 @@ from ...compute.jit import entry, paced
 LARGE = 100_000
 GLIMPSE, TAIL = 8192, 4  # values that set the cells, and how many at each end of them lie outside
 SHIFT, CELLS = 44, 2**14  # 256 cells an octave
+HEAPED, MOST_HEAPS = 20, 3  # repeats in the glimpse that mark a heap, and how many heaps may be set aside
+
+
+class Cells(NamedTuple):
+    """Sorted means of narrow cells, and their counts. If there are heaps, ``repeats`` has their counts, and else 1."""
+
+    means: Array
+    counts: Array
+    repeats: Array | None
 
 
 @entry
@@ -33,15 +42,42 @@ def _tally(
     return outside
 
 
-def histogram(x: Array) -> tuple[Array, Array] | None:
-    """Return the sorted means of narrow cells and their counts, or None where only a sort will do."""
+def histogram(x: Array) -> Cells | None:
+    """Return a sample as cells, or None where only a sort will do."""
     if x.size < LARGE:
         return None
     glimpse = np.sort(x[np.random.default_rng(0).integers(x.size, size=GLIMPSE)])
-    low, median, high = glimpse[[TAIL, GLIMPSE // 2, -TAIL]]
-    if not np.isfinite(glimpse).all() or np.mean(np.diff(glimpse) == 0) > GLIMPSE / x.size + 0.002:
+    heaps = np.unique(glimpse[HEAPED:][glimpse[HEAPED:] == glimpse[:-HEAPED]])
+    if not heaps.size:
+        return _cells(x, glimpse)
+    glimpse = glimpse[~np.isin(glimpse, heaps)]
+    if (
+        heaps.size > MOST_HEAPS
+        or glimpse.size < GLIMPSE / 10
+        or _has_ties(glimpse, x.size * glimpse.size / GLIMPSE)
+    ):
         return None
-    spread = glimpse[GLIMPSE * 5 // 8] - glimpse[GLIMPSE * 3 // 8]
+    at_heaps = x == heaps[:, None]
+    if not (rest := _cells(x.compress(~at_heaps.any(axis=0)), glimpse)):
+        return None
+    places, sizes = rest.means.searchsorted(heaps), [np.count_nonzero(row) for row in at_heaps]
+    return Cells(
+        np.insert(rest.means, places, heaps),
+        np.insert(rest.counts, places, sizes),
+        np.insert(np.ones(rest.means.size), places, sizes),
+    )
+
+
+def _has_ties(glimpse: Array, size: float) -> bool:
+    """Say whether more values repeat than were drawn twice from a sample of this size."""
+    return bool(np.mean(glimpse[1:] == glimpse[:-1]) > glimpse.size / size + 0.002)
+
+
+def _cells(x: Array, glimpse: Array) -> Cells | None:
+    low, median, high = glimpse[[TAIL, glimpse.size // 2, -TAIL]]
+    if not np.isfinite(glimpse).all() or _has_ties(glimpse, x.size):
+        return None
+    spread = glimpse[glimpse.size * 5 // 8] - glimpse[glimpse.size * 3 // 8]
     centre, floor = (0.0, low) if 0 < low < spread else (median, spread)
     (counts, sums), tails = np.empty((2, 2 * CELLS)), np.empty(x.size // 50)
     outside = _tally(constant(x), low, high, centre, floor, counts, sums, tails)
@@ -54,4 +90,4 @@ def histogram(x: Array) -> tuple[Array, Array] | None:
         return None
     values = np.r_[sums / counts, tails[:outside]]
     order = np.argsort(values)
-    return values[order], np.r_[counts, np.ones(outside)][order]
+    return Cells(values[order], np.r_[counts, np.ones(outside)][order], None)

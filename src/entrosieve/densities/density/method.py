@@ -1,21 +1,23 @@
 """``density``: the distribution behind one sample."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...compute.arrays import Array, numbers, vector
+from ...compute.elementary import exponentials
 from ...compute.names import aligned, index_of_rows
 from ...compute.progress import waiting
-from ...scores.orthonormal import legendre
 from ...tuned import DENSITY_TEMPERATURE, PARAMETER_COST
-from ..neyman import LADDER, quadrature, weighed_tilts
+from ..neyman import LADDER, legendre_means, quadrature, weighed_tilts
 from .atoms import DensityWithAtoms
-from .bases import Base, candidates, log_sum, student
+from .bases import candidates, students
 from .counts import LARGEST, count_models
 from .heaps import are_copies, are_round_amounts, atoms, is_table, unrounded
 from .histogram import histogram
 from .points import Points, condensed, distinct, isolated
-from .result import KNOTS, ContinuousDensity, Density, MassFunction, Part, knot_scores
+from .result import KNOTS, ContinuousDensity, Density, MassFunction, Part
 
 LEAST = 5
 ONE_STEP = 60  # values that a sample is worth if its bulk spans one step of rounding
@@ -58,13 +60,18 @@ def density(
     >>> round(float(found.ppf(0.5)), 1)
     1.0
     """
-    values, mass, limits = _checked(x, weights, bounds)
+    if counts and weights is None:
+        raise ValueError(
+            "counts=True says that the weights are counts, but there are none: pass weights=, "
+            "or discrete=True if x itself holds counts"
+        )
+    values, mass, repeats, limits = _checked(x, weights, bounds)
     if weights is not None and mass is not None and not (counts := _are_counts(values, mass, counts)):
         mass = _effective(mass)
     if (seen := round(mass.sum()) if counts and mass is not None else values.size) < LEAST:
         raise ValueError(f"x has too few values for a density: {seen}, where at least {LEAST} are needed")
     size = values.size if mass is None else mass.sum()
-    levels, repeats = distinct(values, mass if counts else None)
+    levels, repeats = distinct(values, mass if counts else repeats)
     level_mass = repeats if mass is None else distinct(values, mass)[1]
     if levels.size == 1:
         raise ValueError(f"every value of x is {levels[0]:g}, and a constant has no density")
@@ -99,7 +106,7 @@ def density(
     if rest.any():  # it ends at an atom that ends the sample
         ends = levels[0] if exact[0] else limits[0], levels[-1] if exact[-1] else limits[1]
         fields = _continuous(levels[rest], level_mass[rest], repeats[rest], ends, cost)
-        smooth = ContinuousDensity(round(repeats[rest].sum()), *fields)
+        smooth = ContinuousDensity(count - round(repeats[exact].sum()), *fields)
     return DensityWithAtoms(
         count, condensed(levels, level_mass, 0.0), limits, levels[exact], level_mass[exact] / size, smooth
     )
@@ -146,7 +153,7 @@ def _continuous(
     # A trace of heavy tails takes the wild values, and keeps new ones from being impossible.
     wild = max(size - points.size, 0) / size
     trace = wild + 0.2 / size
-    tails = Part(student(standard, 1.0 if wild > 1e-9 else 4.0, inner), np.full(KNOTS, trace))
+    tails = Part(next(students(standard, (1.0 if wild > 1e-9 else 4.0,), inner)), np.full(KNOTS, trace))
     parts = [
         Part(part.base, part.comparison * (1 - trace))
         for part in _averaged(standard, inner, -centre / scale, cost)
@@ -156,15 +163,15 @@ def _continuous(
 
 def _checked(
     x: ArrayLike, weights: ArrayLike | None, bounds: tuple[float | None, float | None] | None
-) -> tuple[Array, Array | None, tuple[float, float]]:
-    """Return the sorted values, their weights, and the bounds."""
-    values, mass = numbers(x, "x"), None
+) -> tuple[Array, Array | None, Array | None, tuple[float, float]]:
+    """Return the sorted values, their weights, the repeats of any that were merged already, and the bounds."""
+    values, mass, repeats = numbers(x, "x"), None, None
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim != 1:
         raise ValueError(f"x must be one sample, a one-dimensional array, but has shape {values.shape}")
     if weights is None and (cells := histogram(values)):
-        values, mass = cells
+        values, mass, repeats = cells
     elif weights is None:
         values = np.sort(values)
         values = values[: np.searchsorted(values, np.nan)]
@@ -185,11 +192,11 @@ def _checked(
     limits = -np.inf if low is None else float(low), np.inf if high is None else float(high)
     if not limits[0] <= values[0] <= values[-1] <= limits[1]:
         raise ValueError(f"x runs from {values[0]:g} to {values[-1]:g}, which is outside the bounds {bounds}")
-    return values, mass, limits
+    return values, mass, repeats, limits
 
 
-def _shares(evidence: list[float]) -> Array:
-    shares = np.exp((np.array(evidence) - max(evidence)) / DENSITY_TEMPERATURE)
+def _shares(evidence: Array) -> Array:
+    shares = np.exp((evidence - evidence.max()) / DENSITY_TEMPERATURE)
     shares[shares < 3e-3] = 0
     return shares / shares.sum()
 
@@ -199,32 +206,27 @@ def _averaged(points: Points, bounds: tuple[float, float], zero: float, cost: fl
     size = points.size
     steps = np.ptp(points.quantile([0.01, 0.99])) / points.resolution if points.resolution else np.inf
     most = int(max(min(LADDER[-1], size / 8, steps / 2), 1))
-    scores, prior = quadrature(LADDER[-1], 128)
+    features, prior = quadrature(LADDER[-1], 128)
     finer, finer_prior = quadrature(LADDER[-1], 400)
-    fitted = [
-        (points.weights @ base.logpdf(points.x) - cost * count, base)
-        for base, count in candidates(points, bounds, zero, cost)
-    ]
-    evidence: list[float] = []
-    models: list[tuple[Base, Array]] = []
-    for plain, base in sorted((fit for fit in fitted if np.isfinite(fit[0])), key=lambda fit: -fit[0]):
-        means = points.weights @ legendre(base.cdf(points.x), most) / size
-        if evidence and plain + size * (means**2 - 2 / size).cumsum().max() < max(evidence) - 10:
+    fits = [fit for fit in candidates(points, bounds, zero, cost) if math.isfinite(fit.evidence)]
+    bases, evidence, tilts, best, own_shares = [], [], [], -np.inf, points.weights / size
+    for base, plain, u in sorted(fits, key=lambda fit: -fit.evidence):
+        means = legendre_means(u, own_shares, most)
+        if plain + (size * means**2 - 2).cumsum().max() < best - 10:
             continue
-        tilted = [(gain, *tilt[:2]) for gain, tilt in weighed_tilts(scores[:most], prior, means, size)]
-        for gain, multipliers, log_partition in [(0.0, np.empty(0), 0.0), *tilted]:
-            # A tilt too sharp for the quadrature has mass between its nodes, which a finer one finds.
-            logs = multipliers @ finer[: multipliers.size] - log_partition
-            evidence.append(plain + gain - size * log_sum(logs + np.log(finer_prior)).clip(0))
-            models.append((base, multipliers))
-    merged: dict[int, Part] = {}
-    for share, (base, multipliers) in zip(_shares(evidence), models, strict=True):
-        if share:
-            logs = multipliers @ knot_scores()[: multipliers.size]
-            curve = np.exp(logs - logs.max())
-            before = merged[id(base)].comparison if id(base) in merged else 0
-            merged[id(base)] = Part(base, before + curve * share * (KNOTS - 1) / np.trapezoid(curve))
-    return list(merged.values())
+        gains, terms = weighed_tilts(features, prior, means, size)
+        # A tilt too sharp for the quadrature has mass between its nodes, which a finer one finds.
+        totals = exponentials(terms @ finer[: most + 1]) @ finer_prior
+        bases.append(base)
+        evidence.append(plain + gains - size * np.log(np.maximum(totals, 1)))
+        tilts.append(terms)
+        best = max(best, evidence[-1].max())
+    parts, rest = [], _shares(np.concatenate(evidence))
+    for base, terms in zip(bases, tilts, strict=True):
+        shares, rest = rest[: len(terms)], rest[len(terms) :]
+        if (kept := shares.nonzero()[0]).size:
+            parts.append(Part.of(base, terms[kept], shares[kept]))
+    return parts
 
 
 def _mass_function(
@@ -233,7 +235,7 @@ def _mass_function(
     first, evidence, masses = count_models(values[core], weights[core], bounds, cost)
     start = min(first, int(values[0]))
     mass = np.zeros(max(first + masses[0].size, int(values[-1]) + 1) - start)
-    mass[first - start :][: masses[0].size] = _shares(evidence) @ masses * weights[core].sum()
+    mass[first - start :][: masses[0].size] = _shares(np.array(evidence)) @ masses * weights[core].sum()
     wild = np.delete(np.arange(values.size), core)
     mass[(values[wild] - start).astype(int)] += weights[wild]
     return MassFunction(

@@ -1,39 +1,44 @@
 """Mixtures of normal distributions, grown one component at a time by expectation-maximisation."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from ...compute.arrays import Array
+from ...compute.elementary import exp, log
 from ...compute.jit import entry
-from ...compute.lanes import at_most, each, sum_of_products, summed, where
-from ...compute.linalg import sum_of
+from ...compute.lanes import each, highest, index_of, lowest, running, sum_of_products, summed, where
+from ...compute.linalg import set_scaled, sum_of
+from ...compute.sources import compiled, leaf
+from .families import ROOT_TWO_PI, fill_normal
 from .points import Points
 
 MOST_COMPONENTS = 10
 PRIOR_SAMPLES = 1.0  # pull each variance towards a share of the whole, which keeps it off zero
 
 
-@entry
+@compiled
 def _improve(x: Array, weights: Array, components: Array, typical: float, least: float, steps: int) -> float:
     """Improve rows of (share, mean, deviation) in place, and return the log likelihood before the last step."""
     count = len(components)
     parts, totals, size = np.empty((count, x.size)), np.empty(x.size), sum_of(weights)
     likelihood = -np.inf
     for _ in range(steps):
-        previous, likelihood, totals[:] = likelihood, 0.0, 1e-290
+        previous, likelihood = likelihood, 0.0
+        for i in each(x.size):
+            totals[i] = 1e-290
         for k in range(count):
-            share, mean, deviation = components[k]
-            height, rate = share / deviation / math.sqrt(2 * math.pi), 1.0 / deviation
+            mean, rate = components[k, 1], 1.0 / components[k, 2]
+            height = components[k, 0] * rate / ROOT_TWO_PI
             for i in each(x.size):
                 square = ((x[i] - mean) * rate) ** 2
-                parts[k, i] = height * where(
-                    square < 60.0, np.exp(-0.5 * at_most(square, 60.0)), 1e-13 * (60.0 / square) ** 8
-                )
+                far = 60.0 / square
+                far *= far
+                far *= far
+                parts[k, i] = height * where(square < 60.0, exp(-0.5 * square), 1e-13 * far * far)
                 totals[i] += parts[k, i]
         for i in each(x.size):
-            likelihood += sum_of_products(weights[i], np.log(totals[i]))
+            likelihood += sum_of_products(weights[i], log(totals[i]))
             totals[i] = weights[i] / totals[i]
         for k in range(count):
             mass, first, second = 1e-9, 0.0, 0.0
@@ -53,32 +58,78 @@ def _improve(x: Array, weights: Array, components: Array, typical: float, least:
     return likelihood
 
 
-def _proposals(points: Points, components: Array) -> Iterator[Array]:
-    """Yield starts with one more component: where the data most exceed the fit, and by splitting the largest."""
-    from scipy import special
-
-    x, size = points.x, points.size
-    shares, means, deviations = components.T
-    edges = np.r_[x[0], (x[1:] + x[:-1]) / 2, x[-1]]
-    fitted = special.ndtr((edges[:, None] - means) / deviations) @ shares * size
-    seen = np.r_[0, points.weights.cumsum()]
-    best = -np.inf, 0, 0
-    for span in {max(x.size // parts, 2) for parts in (4, 8, 16, 32, 64)}:
-        observed, expected = seen[span:] - seen[:-span], fitted[span:] - fitted[:-span] + 0.5
-        excess = (observed * np.log(observed / expected) - observed + expected) * (observed > expected)
-        best = max(best, (excess.max(), int(excess.argmax()), span))
-    _, first, span = best
-    share = np.clip(
-        (seen[first + span] - seen[first] - 0.7 * (fitted[first + span] - fitted[first])) / size,
-        0.5 / size,
-        0.5,
+@compiled
+def _add_at_excess(x: Array, weights: Array, resolution: float, old: Array, new: Array) -> None:
+    """Fill in a start with one more component, on the run of points that most exceed the fit."""
+    count, size = x.size, sum_of(weights)
+    edges, seen, fitted, excess = (
+        np.empty(count + 1),
+        np.empty(count + 1),
+        np.empty(count + 1),
+        np.empty(count + 1),
     )
-    width = max((edges[first + span] - edges[first]) / 3, points.resolution, 1e-6 * deviations.min())
-    yield np.vstack([components * [1 - share, 1, 1], [share, x[first + span // 2], width]])
-    largest = np.argmax(shares * deviations)
-    share, mean, deviation = components[largest]
-    halves = [[share / 2, mean + side * 0.75 * deviation, 0.65 * deviation] for side in (-1, 1)]
-    yield np.vstack([np.delete(components, largest, axis=0), halves])
+    edges[0], edges[count], seen[0], below = x[0], x[count - 1], 0.0, 0.0
+    for i in each(count - 1):
+        edges[1:][i] = 0.5 * (x[i] + x[1:][i])
+    for i in each(count):
+        seen[1:][i] = below = running(below, weights[i])
+    fill_normal(edges, old, fitted, excess)
+    most, first, span = -np.inf, 0, 0
+    for halvings in range(6, 1, -1):
+        length, top, place = max(count >> halvings, 2), -np.inf, count
+        seen_after, fitted_after = seen[length:], fitted[length:]
+        for i in each(seen_after.size):
+            observed, expected = seen_after[i] - seen[i], (fitted_after[i] - fitted[i]) * size + 0.5
+            excess[i] = where(
+                observed > expected, observed * log(observed / expected) - observed + expected, 0.0
+            )
+        for i in each(seen_after.size):
+            top = highest(top, excess[i])
+        for i in each(seen_after.size):
+            place = lowest(place, where(excess[i] == top, index_of(i), count))
+        if top > most or (top == most and place >= first):
+            most, first, span = top, place, length
+    surplus = (seen[first + span] - seen[first]) / size - 0.7 * (fitted[first + span] - fitted[first])
+    share, width = (
+        min(max(surplus, 0.5 / size), 0.5),
+        max((edges[first + span] - edges[first]) / 3, resolution),
+    )
+    narrowest = np.inf
+    for k in range(len(old)):
+        _set(new[k], old[k, 0] * (1 - share), old[k, 1], old[k, 2])
+        narrowest = min(narrowest, old[k, 2])
+    _set(new[len(old)], share, x[first + span // 2], max(width, 1e-6 * narrowest))
+
+
+@leaf
+def _split_largest(old: Array, new: Array) -> None:
+    """Fill in a start with one more component, by splitting the one with the most share times deviation."""
+    largest, last = 0, len(old) - 1
+    for k in range(len(old)):
+        if old[k, 0] * old[k, 2] > old[largest, 0] * old[largest, 2]:
+            largest = k
+    for k in range(last):
+        set_scaled(new[k], 1.0, old[k + (k >= largest)])
+    share, mean, deviation = old[largest, 0], old[largest, 1], old[largest, 2]
+    _set(new[last], share / 2, mean - 0.75 * deviation, 0.65 * deviation)
+    _set(new[last + 1], share / 2, mean + 0.75 * deviation, 0.65 * deviation)
+
+
+@leaf
+def _set(component: Array, share: float, mean: float, deviation: float) -> None:
+    component[0], component[1], component[2] = share, mean, deviation
+
+
+@entry
+def _grow(x: Array, weights: Array, resolution: float, typical: float, old: Array, new: Array) -> float:
+    """Fit one more component, from whichever start is ahead after a few steps. Return the log likelihood."""
+    split, least = np.empty((len(new), 3)), 0.6 * resolution
+    _add_at_excess(x, weights, resolution, old, new)
+    _split_largest(old, split)
+    if _improve(x, weights, split, typical, least, 8) > _improve(x, weights, new, typical, least, 8):
+        for k in range(len(new)):
+            set_scaled(new[k], 1.0, split[k])
+    return _improve(x, weights, new, typical, least, 60)
 
 
 def normal_mixtures(points: Points, cost: float) -> Iterator[Array]:
@@ -88,13 +139,12 @@ def normal_mixtures(points: Points, cost: float) -> Iterator[Array]:
     deviation = np.sqrt(weights @ (x - mean) ** 2 / size)
     components = np.array([[1.0, mean, deviation]])
     yield components
-    spread = min(deviation, np.ptp(points.quantile([0.1, 0.9])) / 2 + 1e-3 * deviation)
-    best, failures = -size * (np.log(deviation * np.sqrt(2 * np.pi)) + 0.5) - cost, 0
+    low, high = points.quantile([0.1, 0.9])
+    spread = min(deviation, (high - low) / 2 + 1e-3 * deviation)
+    best, failures = -size * (np.log(deviation * ROOT_TWO_PI) + 0.5) - cost, 0
     for count in range(2, min(MOST_COMPONENTS, int(size / 8)) + 1):
-        fixed = 0.5 * spread / count, 0.6 * points.resolution
-        starts = list(_proposals(points, components))
-        components = max(starts, key=lambda start: _improve(x, weights, start, *fixed, 8))
-        score = _improve(x, weights, components, *fixed, 60) - cost * count
+        old, components = components, np.empty((count, 3))
+        score = _grow(x, weights, points.resolution, 0.5 * spread / count, old, components) - cost * count
         best, failures = max(best, score), 0 if score > best else failures + 1
         if score > best - 15:
             yield components

@@ -22,7 +22,8 @@ class Points(NamedTuple):
         return float(self.weights.sum())
 
     def quantile(self, level: float | list[float]) -> Array:
-        return np.interp(np.multiply(level, self.size), self.weights.cumsum() - self.weights / 2, self.x)
+        below = self.weights.cumsum()
+        return np.interp(np.multiply(level, below[-1]), below - 0.5 * self.weights, self.x)
 
 
 def distinct(x: Array, weights: Array | None) -> tuple[Array, Array | None]:

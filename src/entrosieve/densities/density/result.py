@@ -8,11 +8,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...compute.arrays import Array, numbers
+from ...compute.arrays import Array, constant, numbers
+from ...compute.elementary import exponentials
+from ...compute.jit import entry
+from ...compute.lanes import at_most, each, where
 from ...compute.result import Result
 from ...scores.orthonormal import legendre
-from ..neyman import LADDER
-from .bases import Base, log_sum
+from ..neyman import LADDER, with_constant
+from .bases import Base
+from .families import student_logpdf
 from .points import Points
 
 if TYPE_CHECKING:
@@ -20,12 +24,23 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 KNOTS = 2049
+NO_ATOMS = constant(np.empty(0))
 Seed = Any  # what numpy.random.default_rng takes
 
 
 @cache
-def knot_scores() -> Array:
-    return np.ascontiguousarray(legendre(np.linspace(0, 1, KNOTS), LADDER[-1]).T)
+def _knots() -> tuple[Array, Array]:
+    """Return the features at the knots, and the weights of the trapezoid rule."""
+    weights = np.r_[0.5, np.ones(KNOTS - 2), 0.5] / (KNOTS - 1)
+    return with_constant(legendre(np.linspace(0, 1, KNOTS), LADDER[-1]).T), weights
+
+
+@entry
+def _fill_tilted(u: Array, pdf: Array, comparison: Array, out: Array) -> None:
+    for i in each(u.size):
+        place = where(u[i] > 0.0, at_most(u[i], 1.0 - 1e-16), 0.0) * (KNOTS - 1)
+        knot = np.int32(place)
+        out[i] = pdf[i] * (comparison[knot] + (place - knot) * (comparison[knot + 1] - comparison[knot]))
 
 
 class Part(NamedTuple):
@@ -34,18 +49,36 @@ class Part(NamedTuple):
     base: Base
     comparison: Array
 
-    def at(self, x: Array) -> tuple[Array, Array]:
-        """Return the comparison density at G(x), and its integral up to there."""
-        place = np.nan_to_num(self.base.cdf(x)) * (KNOTS - 1)
-        knot, d = np.minimum(place.astype(int), KNOTS - 2), self.comparison
+    @classmethod
+    def of(cls, base: Base, terms: Array, shares: Array) -> "Part":
+        """Merge tilts of rising degree, each scaled to its share."""
+        (features, weights), width = _knots(), terms[-1].nonzero()[0].max(initial=0) + 1
+        curves = exponentials(terms[:, :width] @ features[:width])
+        return cls(base, shares / (curves @ weights) @ curves)
+
+    def pdf(self, x: Array) -> Array:
+        _fill_tilted(*self.base.at(x), constant(self.comparison), values := np.empty(x.size))
+        return values
+
+    def log_tail(self, x: Array) -> Array:
+        """Return the log density so far out that no family but Student's has any."""
+        base = self.base
+        if base.family != "student":
+            return np.full(x.size, -np.inf)
+        tilt = np.where(x < 0, self.comparison[0], self.comparison[-1]) / base.cut[1]
+        return student_logpdf(x, base.values) + np.log(tilt * ((x >= base.bounds[0]) & (x <= base.bounds[1])))
+
+    def cdf(self, x: Array) -> Array:
+        place, d = self.base.at(x)[0].clip(0, 1) * (KNOTS - 1), self.comparison
+        knot = np.minimum(place.astype(int), KNOTS - 2)
         value = d[knot] + (place - knot) * (d[knot + 1] - d[knot])
-        below = np.r_[0, (d[1:] + d[:-1]).cumsum()][knot]
-        return value, (below + (place - knot) * (d[knot] + value)) / (2 * (KNOTS - 1))
+        below = np.append(0, (d[1:] + d[:-1]).cumsum())[knot]
+        return (below + (place - knot) * (d[knot] + value)) / (2 * (KNOTS - 1))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Density(Result):
-    """A fitted distribution, with the methods of SciPy's."""
+    """A fitted distribution, with the methods of SciPy's. Its ``atoms``, if any, are the exact values that hold ``masses``."""
 
     size: int
     points: Points
@@ -128,7 +161,8 @@ class Density(Result):
         return found if found[1:] else found[0]
 
     def var(self) -> float:
-        return self.std() * self.std()
+        spread = self.std()
+        return spread * spread
 
     def std(self) -> float:
         x, shares = self._nodes()
@@ -210,23 +244,41 @@ class ContinuousDensity(Density):
     parts: tuple[Part, ...]
 
     discrete = False
+    masses: ClassVar[Array] = NO_ATOMS
+    atoms: ClassVar[Array] = NO_ATOMS
 
-    def _standard(self, x: ArrayLike) -> Array:
-        return (numbers(x, "x") - self.centre) / self.scale
+    def _over(self, x: ArrayLike, function: Callable[[Array], Array]) -> Array:
+        """Apply a function of vectors in standard units to any array, and pass NaN through."""
+        at = numbers(x, "x")
+        missing = np.isnan(at)
+        with np.errstate(over="ignore", divide="ignore"):
+            values = function((np.where(missing, 0.0, at).ravel() - self.centre) / self.scale)
+        return np.where(missing, np.nan, values.reshape(at.shape))[()]
+
+    def _pdf(self, t: Array) -> Array:
+        return np.where(np.isinf(t), 0.0, sum(part.pdf(t) for part in self.parts))
+
+    def _logpdf(self, t: Array) -> Array:
+        values = np.log(self._pdf(t))
+        if (far := values < -600).any():  # where the density underflows, only Student's tails count
+            values[far] = np.logaddexp.reduce([part.log_tail(t[far]) for part in self.parts])
+        return values - np.log(self.scale)
+
+    def _cdf(self, t: Array) -> Array:
+        total = np.sum([part.cdf(np.append(t, [-np.inf, np.inf])) for part in self.parts], axis=0)
+        return ((total[:-2] - total[-2]) / (total[-1] - total[-2])).clip(0, 1)
+
+    def pdf(self, x: ArrayLike) -> Array:
+        """Return the density."""
+        return self._over(x, lambda t: self._pdf(t) / self.scale)
 
     def logpdf(self, x: ArrayLike) -> Array:
         """Return the log density."""
-        t = self._standard(x)
-        terms = [part.base.logpdf(t) + np.log(part.at(t)[0] + 1e-300) for part in self.parts]
-        return np.where(np.isnan(t), np.nan, log_sum(np.stack(terms, axis=-1)) - np.log(self.scale))[()]
+        return self._over(x, self._logpdf)
 
     def cdf(self, x: ArrayLike) -> Array:
         """Return the probability of a value up to x."""
-        t = self._standard(x)
-        total = sum(part.at(t)[1] for part in self.parts) / sum(
-            part.at(np.array(np.inf))[1] for part in self.parts
-        )
-        return np.where(np.isnan(t), np.nan, np.minimum(total, 1))[()]
+        return self._over(x, self._cdf)
 
     def _quantiles(self, levels: Array) -> Array:
         """Bracket each level in a table, and close in by Newton's method, or by halving where that leaves it."""
@@ -282,6 +334,11 @@ class MassFunction(Density):
     masses: Array
 
     discrete = True
+
+    @property
+    def atoms(self) -> Array:
+        """The counts that ``masses`` belong to."""
+        return self.first + np.arange(float(self.masses.size))
 
     def _nodes(self) -> tuple[Array, Array]:
         held = np.flatnonzero(self.masses)
