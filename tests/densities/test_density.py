@@ -224,3 +224,14 @@ def test_the_log_density_outlasts_the_density(rng):
     slopes = np.diff(found.logpdf([1e50, 1e100, 1e200, 1e250])) / np.log([1e50, 1e100, 1e50])
     np.testing.assert_allclose(slopes, -2, rtol=1e-6)
     np.testing.assert_array_equal(found.logpdf([-2e9, np.inf, np.nan]), [-np.inf, -np.inf, np.nan])
+
+
+@pytest.mark.parametrize(
+    "truth", [stats.lognorm(0.8, scale=700), stats.gamma(3, scale=400), stats.gamma(2, scale=0.04)]
+)
+def test_one_significant_digit_makes_no_mode_at_a_power_of_ten(truth, rng):
+    x, grid = truth.rvs(3000, random_state=rng), np.linspace(*truth.ppf([0.002, 0.995]), 500)
+    step = 10 ** np.floor(np.log10(x))
+    found = es.density(np.round(x / step) * step)
+    assert (found.modes().size, found.atoms.size) == (1, 0)
+    assert integrate.trapezoid(np.abs(found.pdf(grid) - truth.pdf(grid)), grid) < 0.08

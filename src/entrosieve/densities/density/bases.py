@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -13,10 +14,11 @@ from ...compute.arrays import Array
 from ...compute.jit import entry
 from ...compute.lanes import each, sum_of_products, summed
 from .families import FAMILIES
-from .normal_mixtures import normal_mixtures
+from .normal_mixtures import MOST_COMPONENTS, normal_mixtures
 from .points import Points
 
 FREEDOMS = 1.0, 2.0, 4.0, 8.0
+OUT_OF_REACH = 50.0  # in log evidence
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class Base:
     @cached_property
     def cut(self) -> tuple[float, float]:
         """The family's mass below the bounds, and between them."""
-        low, high = self._whole(np.array(self.bounds))[0]
+        with np.errstate(over="ignore"):
+            low, high = self._whole(np.array(self.bounds))[0]
         return low, max(high - low, 1e-300)
 
     def at(self, x: Array) -> tuple[Array, Array]:
@@ -115,12 +118,22 @@ def candidates(points: Points, bounds: tuple[float, float], zero: float, cost: f
     """Yield fitted bases, which pay ``cost`` for each parameter. ``zero`` is where the data's own zero lies."""
     x, weights, size = points.x, points.weights, points.size
     first, lower, median, upper, ninth = points.quantile([0.1, 0.25, 0.5, 0.75, 0.9])
+    best = -np.inf
 
     def judged(base: Base, parameters: float) -> Fit:
-        return _judged(base, points, cost * parameters)
+        nonlocal best
+        best = max(best, (fit := _judged(base, points, cost * parameters)).evidence)
+        return fit
 
-    for components in normal_mixtures(points, 3 * cost):
-        yield judged(Base("normal", components, bounds), 3 * len(components) - 1)
+    def mixtures(variable: Points, *placing: Any) -> Iterator[Fit]:
+        """Each component gains less than the last, as a rule, so stop once all the rest could not catch up."""
+        before = -np.inf
+        for components in normal_mixtures(variable, 3 * cost):
+            yield (fit := judged(Base("normal", components, bounds, *placing), 3 * len(components) - 1))
+            gain, before = fit.evidence - before, fit.evidence
+            if fit.evidence + max(gain, 0) * (MOST_COMPONENTS - len(components)) < best - OUT_OF_REACH:
+                return
+
     if x[-1] - x[0] > 3.5 * (upper - lower):
         yield max(
             (judged(base, 3) for base in students(points, FREEDOMS, bounds)), key=lambda fit: fit.evidence
@@ -152,9 +165,7 @@ def candidates(points: Points, bounds: tuple[float, float], zero: float, cost: f
             logs = Points(
                 np.log(distance), ordered, points.resolution and points.resolution / np.median(distance)
             )
-            for components in normal_mixtures(logs, 3 * cost):
-                yield judged(
-                    Base("normal", components, bounds, anchor, towards, True), 3 * len(components) - 1
-                )
-                if distance[-1] < 6 * np.exp(logs.quantile(0.5)):  # mixtures on x itself do as well
-                    break
+            # Unless the tail is long, mixtures on x itself do as well.
+            is_short = distance[-1] < 6 * np.exp(logs.quantile(0.5))
+            yield from islice(mixtures(logs, anchor, towards, True), 1 if is_short else None)
+    yield from mixtures(points)

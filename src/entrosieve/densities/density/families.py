@@ -113,9 +113,13 @@ def _gamma_cdf(z: Array, shape: float, pdf: Array, cdf: Array) -> None:
     for i in range(z.size):
         cdf[i], largest = 0.0, max(largest, min(z[i], reach))
     for n in range(4 * int((largest - shape + 8.0 * math.sqrt(largest) + 12.0) / 4), -1, -4):
-        a, b, c, d = 1 / (shape + n), 1 / (shape + n + 1), 1 / (shape + n + 2), 1 / (shape + n + 3)
-        for i in range(z.size):  # four terms a pass
-            cdf[i] = z[i] * a * (1.0 + z[i] * b * (1.0 + z[i] * c * (1.0 + z[i] * d * (1.0 + cdf[i]))))
+        first = shape + n  # four terms a pass
+        d = 1.0 / (first * (first + 1) * (first + 2) * (first + 3))
+        c = d * (first + 3)
+        b = c * (first + 2)
+        a = b * (first + 1)
+        for i in range(z.size):
+            cdf[i] = z[i] * (a + z[i] * (b + z[i] * (c + z[i] * d * (1.0 + cdf[i]))))
     for i in range(z.size):
         cdf[i] = 1.0 if z[i] > reach else cdf[i] * pdf[i]
 

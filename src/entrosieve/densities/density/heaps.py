@@ -31,6 +31,8 @@ def atoms(x: Array, repeats: Array) -> Array:
         return np.full(x.size, heaps.any())
     if heaps.sum() <= 3 and np.mean(repeats[~heaps] > 1) < 0.05:
         return heaps
+    if x.size > FEW and _significant_cells(x[x != 0]):
+        return heaps & (x == 0)
     exact = (x == 0) | (repeats > 0.3 * repeats.sum())
     for end, step in (0, 1), (-1, -1):  # unless it only continues a steep slope
         near, far = repeats[end + step], repeats[end + 2 * step]
@@ -62,6 +64,25 @@ def _is_geometric(gaps: Array) -> bool:
 
 def _divides(unit: float | Array, x: Array) -> Array:
     return np.abs(x / unit - np.round(x / unit)) < 1e-6
+
+
+def _significant_cells(x: Array) -> tuple[Array, Array] | None:
+    """Return the middle and width of what rounds to each value, if all have just one or two significant digits.
+
+    A power of ten gathers a narrow cell from below and a wide one from above.
+    """
+    if not 0 < 2 * x[0] < x[-1]:
+        return None
+    decades = 10.0 ** np.floor(np.log10(x) + 1e-9)
+    for steps in decades, decades / 10:
+        if _divides(steps, x).all():
+            # Values with one step throughout may have few digits too, but show no finer step in a lower decade.
+            finest = steps[~_divides(10 * steps, x)]
+            if np.unique(finest).size < 2:
+                return None
+            below = np.where(np.isclose(x / decades, 1), steps / 10, steps) / 2
+            return x + (steps / 2 - below) / 2, steps / 2 + below
+    return None
 
 
 def roundings(x: Array, repeats: Array) -> tuple[Array, Array]:
@@ -111,13 +132,17 @@ def unrounded(x: Array, weights: Array, repeats: Array, bounds: tuple[float, flo
     width, heaped = np.full(x.size, resolution), _heaps(repeats)
     if resolution and x.size > FEW:  # a step that grows with the value
         width = np.where(repeats >= HEAP, np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]]), width)
-    if resolution and x.size > FEW and _is_geometric(gaps):  # each bin reaches halfway to the next
+    cells = _significant_cells(x) if resolution and x.size > FEW else None
+    if cells:  # the steps differ tenfold, and a median would ignore the wide ones
+        heaped[:], resolution = False, float(np.average(cells[1], weights=weights))
+    elif resolution and x.size > FEW and _is_geometric(gaps):  # each bin reaches halfway to the next
         edges = np.r_[x[0] - gaps[0] / 2, x[1:] - gaps / 2, x[-1] + gaps[-1] / 2]
-        x, width = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
-        resolution = float(np.quantile(width, 0.5, weights=weights, method="inverted_cdf"))
+        cells = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
+        resolution = float(np.quantile(cells[1], 0.5, weights=weights, method="inverted_cdf"))
+    x, width = cells or (x, width)
     units, chances = (
         roundings(x, repeats)
-        if x.size > FEW and repeats.max() >= HEAP
+        if x.size > FEW and repeats.max() >= HEAP and not cells
         else (np.zeros(1), np.ones((x.size, 1)))
     )
     heaped &= chances[:, 0] > 0.5

@@ -22,13 +22,15 @@ def _improve(x: Array, weights: Array, components: Array, typical: float, least:
     """Improve rows of (share, mean, deviation) in place, and return the log likelihood before the last step."""
     count = len(components)
     parts, totals, size = np.empty((count, x.size)), np.empty(x.size), sum_of(weights)
-    likelihood = -np.inf
+    rates, likelihood = np.empty(count), -np.inf
     for _ in range(steps):
         previous, likelihood = likelihood, 0.0
         for i in each(x.size):
             totals[i] = 1e-290
+        for k in range(count):  # apart, or the compiler would divide at every point
+            rates[k] = 1.0 / components[k, 2]
         for k in range(count):
-            mean, rate = components[k, 1], 1.0 / components[k, 2]
+            mean, rate = components[k, 1], rates[k]
             height = components[k, 0] * rate / ROOT_TWO_PI
             for i in each(x.size):
                 square = ((x[i] - mean) * rate) ** 2
