@@ -9,7 +9,10 @@ from ...compute.jit import entry, paced
 
 LARGE = 100_000
 GLIMPSE, TAIL = 8192, 4  # values that set the cells, and how many at each end of them lie outside
-SHIFT, CELLS = 44, 2**14  # 256 cells an octave
+SHIFT, CELLS = (
+    43,
+    2**15,
+)  # 512 cells an octave: with half as many, sharp shapes are fitted worse than after a sort
 HEAPED, MOST_HEAPS = 20, 3  # repeats in the glimpse that mark a heap, and how many heaps may be set aside
 
 
