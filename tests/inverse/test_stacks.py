@@ -3,6 +3,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 import zarr
 from scipy import linalg
@@ -61,6 +62,54 @@ def test_a_sigma_for_each_curve_and_kernels_that_depend_on_the_curve(rng):
             np.testing.assert_allclose(
                 job(kernel, curves).predict()[2], job(kernel, curves[2]).fitted, atol=1e-7
             )
+
+
+@pytest.mark.parametrize(
+    ("job", "options", "count"),
+    [
+        (es.invert, {}, 3),
+        (es.select, {}, 3),
+        (es.invert, {"pool": True}, 20),
+        (es.invert, {"pool": True}, 200),
+    ],
+)
+def test_a_curve_that_is_refitted_without_spoilt_echoes_is_no_poor_fit(job, options, count, rng):
+    time = np.arange(1, 201) * 2.0
+    data = rng.normal(np.exp(-time / 80), 0.002, (count, 200))
+    data[0, :2] += -0.2, 0.1
+    batch = job(es.kernels.t2(time), data, **options)
+    assert batch.spoilt[0] == batch[0].parameters["spoilt"] == 2
+    assert set(batch.spoilt) <= {0, 2}
+    assert batch.misfit[0] < 4
+    assert not any("residuals" in warning for warning in batch[0].warnings)
+
+
+def test_a_sigma_that_could_run_over_curves_or_measurements():
+    time, sigma = TIME[::4], np.linspace(0.003, 0.02, 12)
+    kernel, data = es.kernels.t2(time), two_pools(12)[0][:, ::4]
+    names = [f"core {k}" for k in range(12)]
+    frame = pd.DataFrame(data, names, time)
+    for curves, unclear in (data, sigma), (frame, sigma), (frame, pd.Series(sigma)):
+        with pytest.raises(
+            ValueError, match=r"sigma\[:, None\] for one a curve, or sigma\[None\] for one a m"
+        ):
+            es.select(kernel, curves, unclear)
+    for spelt, labels, own in (sigma[:, None], names, sigma[3]), (sigma[None], time, sigma):
+        alone = es.select(kernel, data[3], own).distribution
+        for curves, given in (data, spelt), (frame, pd.Series(sigma, labels).iloc[::-1]):
+            np.testing.assert_allclose(es.select(kernel, curves, given).distribution[3], alone, atol=1e-7)
+    np.testing.assert_allclose(es.select(kernel, data, np.full(12, 0.004)).sigma, 0.004)
+
+
+def test_errors_name_the_map_and_the_row():
+    data = two_pools(3)[0]
+    batch = es.select(KERNEL, data)
+    for call in batch.plot, batch.quantiles:
+        with pytest.raises(ValueError, match="named 'typo': choose from total, log_mean"):
+            call(name="typo")
+    matrix = np.r_[KERNEL.matrix[:47], 2 * KERNEL.matrix[5:6]]
+    with pytest.raises(ValueError, match="row 47 is constant or a combination"):
+        es.select(matrix, data, indices=[5, 20, 47, 30])
 
 
 @pytest.mark.parametrize("name", ["maps", "maps.zarr"])

@@ -157,7 +157,7 @@ class Solution(Result):
         return float(log_mean(self.distribution.reshape(self.grid.size, -1).sum(axis=1), self.grid))
 
     def predict(self, kernel: Kernel | ArrayLike | None = None) -> Array:
-        """Return the fit, or the prediction for another kernel on the same grid (Eq. 35)."""
+        """Return the fit, or the prediction for a kernel on the same grid: ``kernel @ distribution`` plus the nuisance terms."""
         if kernel is None:
             if not self.fitted.size:
                 raise ValueError("this result was saved without its curve: pass the kernel to predict")
@@ -166,7 +166,7 @@ class Solution(Result):
         return other.to_data(other.predict(self.distribution.ravel(), self.parameters))
 
     def expect(self, values: ArrayLike) -> float | Array:
-        """Return ``sum(values * distribution)`` (Eq. 36). Divide by ``total`` for a mean."""
+        """Return ``sum(values * distribution)``. Divide by ``total`` for a mean."""
         return self._weights(values) @ self.distribution.ravel()
 
     def _weights(self, values: ArrayLike) -> Array:
@@ -213,10 +213,9 @@ class Solution(Result):
         """Draw the residuals, in units of the noise where that is known."""
         from ..plots.curves import draw_residuals
 
-        known = not np.isnan(self.sigma).any()
-        residuals = self.data - self.predict()
-        residuals = self.standardised_residuals if known else residuals
-        return draw_residuals(ax, self.axes, np.where(self.used, residuals, np.nan), self.predict(), known)
+        fitted, known = self.predict(), not np.isnan(self.sigma).any()
+        residuals = self.standardised_residuals if known else self.residuals
+        return draw_residuals(ax, self.axes, np.where(self.used, residuals, np.nan), fitted, known)
 
     def _headline(self, *, figures: bool = True) -> str:
         """Return the total, the log mean, the noise and the nuisance terms as one line."""

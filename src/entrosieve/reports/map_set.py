@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +15,7 @@ from ..files.records import Image
 from ..files.write import write_csv
 from ..inverse.regions import spans_between
 from ..inverse.stacks.result import Batch
+from ..inverse.stacks.summary import quoted, summary_lines
 from .curves import span_in_words
 
 MOST_DRAWN = 5000  # curves whose errors are drawn one by one
@@ -32,7 +34,7 @@ class Maps:
     @classmethod
     def of(cls, batch: Batch, cutoffs: Sequence[float], wants_errors: bool) -> Self:
         values, lacking = batch.scalar_maps(), int(batch.lacks_errors().sum()) * wants_errors
-        if "selected" in batch.maps:
+        if batch.is_selection:
             lacking = 0
         elif 0 < lacking <= MOST_DRAWN:
             values, lacking = (
@@ -48,9 +50,21 @@ class Maps:
         first = [name for name in (batch.words.field.headline, "log_mean", "total") if name in values][:1]
         return cls(batch, values, captions, list(spans)[:-1] + first, lacking)
 
-    def quantiles(self) -> pd.DataFrame:
-        rows = [[name, *self.batch.quantiles(name, values)] for name, values in self.values.items()]
+    @cached_property
+    def quantiles(self) -> dict[str, Array]:
+        return {name: self.batch.quantiles(name, values) for name, values in self.values.items()}
+
+    def table(self) -> pd.DataFrame:
+        rows = [[name, *points] for name, points in self.quantiles.items()]
         return pd.DataFrame(rows, columns=["map", "median", "5%", "95%"])
+
+    def summary(self) -> list[str]:
+        """Return the batch's lines without its warnings. A share between cut-offs has its range beside its name."""
+        rows = {
+            self.captions[name] + f" ({name})" * (name in self.batch.job.regions): self.quantiles[name]
+            for name in quoted(self.batch)
+        }
+        return list(summary_lines(self.batch, rows))
 
 
 def save_maps(maps: Maps, image: Image, folder: Path) -> None:

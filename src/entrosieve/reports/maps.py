@@ -9,6 +9,7 @@ import numpy as np
 from ..compute.arrays import Array
 from ..files.records import Image
 from ..inverse.diagnosis import POOR_FIT
+from ..inverse.select.method import Selecting
 from .curves import INVERSION, SELECTION
 from .map_set import MOST_DRAWN, Maps
 from .page_tables import Table
@@ -30,7 +31,7 @@ ESTIMATED = "The instrument's response was estimated from the image, as a Gaussi
 
 def _methods(maps: Maps) -> str:
     job, grid = maps.batch.job, maps.batch.grid
-    solver = SELECTION.format(q=job.method.q) if hasattr(job.method, "q") else INVERSION
+    solver = SELECTION.format(q=job.method.q) if isinstance(job.method, Selecting) else INVERSION
     return (
         f"The {job.kernel.name} kernel was used on {grid.size} bins from {grid.min():.3g} to {grid.max():.3g}. "
         + MIXTURE * bool(job.has_prior or job.pooled)
@@ -93,7 +94,7 @@ def _typical(values: Array, total: Array) -> dict[str, tuple[int, ...]]:
 
 def _fit_plots(maps: Maps) -> Iterator[Plot]:
     result = cache(maps.batch.__getitem__)
-    for name in maps.main[:1] if "selected" not in maps.batch.maps else ():
+    for name in () if maps.batch.is_selection else maps.main[:1]:
         for word, place in _typical(maps.values[name], np.asarray(maps.batch.maps["total"])).items():
             section = f"A typical curve: {list(place)}, with a {word} {maps.captions[name]} of {maps.values[name][place]:.3g}"
             yield Plot(
@@ -114,12 +115,7 @@ def maps_report(
     maps: Maps, title: str, sources: list[str], image: Image | None, folder: Path | None
 ) -> Report:
     """Describe the maps, which are in ``folder``."""
-    batch, figures, warnings = maps.batch, maps.quantiles(), list(maps.batch.warnings)
-    lines = [line for line in str(batch).split("\n") if not line.startswith("Warning")]
-    for name in batch.job.regions:
-        lines = [
-            line.replace(f"{name.replace('_', ' ')}:", f"{maps.captions[name]} ({name}):") for line in lines
-        ]
+    batch, figures, lines, warnings = maps.batch, maps.table(), maps.summary(), list(maps.batch.warnings)
     listed = not image and int(np.prod(batch.shape)) <= MOST_LISTED
     if not (listed or image):
         lines.append(f"Over {MOST_LISTED:,} curves are not listed in a table: the maps hold the same.")

@@ -78,7 +78,7 @@ def level_scores(counts: Array, degree: int, basis: str = "legendre") -> Array:
 
 
 def rank_scores(x: ArrayLike, degree: int = 4, basis: str = "legendre") -> Array:
-    """Return the scores of Eq. 3 at each value of ``x``, one column a score.
+    """Return orthonormal functions of the mid-rank at each value of ``x``, one column a score.
 
     The columns have mean 0 and variance 1 and are uncorrelated, with or without ties. A sample of
     d distinct values has at most d - 1 scores. ``basis`` is "legendre", "cosine" or "hermite".

@@ -74,7 +74,7 @@ class Findings(Result):
 
     @cached_property
     def score(self) -> Array:
-        """The importance of Eq. 4: the sum of the squared components."""
+        """The importance: the sum of the squared components."""
         return read_only(np.square(self.components).sum(axis=-1))
 
     @cached_property

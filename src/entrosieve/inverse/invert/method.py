@@ -48,6 +48,7 @@ class Inverting:
     families: Sequence[Family]
     seed: int
     takes_shortcuts: bool = True
+    selects = False
 
     def solve(self, problem: Problem) -> Answer:
         """Return the masses of each curve's likelier reading, and leave its survey in the problem."""
@@ -124,7 +125,8 @@ def invert(
         gives a ``Batch``.
     sigma
         The noise: its standard deviation (one number or M), its (M, M) covariance, or a model from
-        ``entrosieve.noise``. By default the kernel's own model, whose level is estimated.
+        ``entrosieve.noise``. By default the kernel's own model, whose level is estimated. Many curves may have one
+        number each, or one for each value of ``data``.
     total
         The distribution's mass. Fitted when None.
     baseline
@@ -137,9 +139,12 @@ def invert(
     pool
         For many curves: learn their prior, their noise and their instrument from the stack itself, and let each
         borrow from the neighbours that are like it. A curve unlike the rest keeps its own answer.
-    cutoffs, distributions
-        For many curves: map the shares between these positions as ``share_1``, ``share_2`` and so on; and whether
-        to keep each curve's distribution, which is most of the memory.
+    cutoffs
+        For many curves: map the shares between these positions as ``share_1``, ``share_2`` and so on. A
+        two-dimensional distribution is always cut along its last side; for the other, use the result's
+        ``share(low, high, axis=0)``.
+    distributions
+        For many curves: whether to keep each curve's distribution, which is most of the memory.
     mask, n_jobs, out
         For many curves: which to fit, the threads (all cores by default), and a new folder for the maps,
         which is a Zarr store if its name ends in ".zarr" and holds ``.npy`` files otherwise.

@@ -80,9 +80,10 @@ def select_jointly(
 ) -> JointSelection:
     """Choose the measurements that predict all others, for a family of curves along the last axis.
 
-    This is Theorem 1 of the 2001 paper with the gains of Eq. 29 summed over the family. The vectors alpha are
-    the columns of the family's own covariance within the kernel's range, so a gain counts only what the
-    chosen values alone can predict. A fifth of the curves is held out.
+    Each step takes the measurement that most lowers the squared residual, summed over the family (after
+    Rebollo-Neira and Plastino 2001, Theorem 1). A measurement moves the fit along its column of the family's own
+    covariance within the kernel's range, so its gain counts only what the chosen values alone can predict. A
+    fifth of the curves is held out.
 
     Parameters
     ----------

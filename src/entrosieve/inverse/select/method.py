@@ -46,16 +46,16 @@ class Selecting:
             )
         return frame.derived["select"]
 
-    takes_shortcuts, seed = False, 0
+    selects, takes_shortcuts, seed = True, False, 0
 
     def solve(self, problem: Problem) -> Paths:
         candidates, rule = self._prepared(problem)
         tolerances = (self.tolerance or 0.0) / _norm_unit(problem)
         power = SIGNED if self.signed else power_of(self.q)
         paths = trace(problem.curves, problem.surveys, candidates, rule, tolerances, power)
-        if DEPENDENT in paths.stop:
+        if (failed := paths.selected[paths.stop == DEPENDENT]).size:
             raise ValueError(
-                f"the kernel's row {rule.indices[np.count_nonzero(paths.selected[0] >= 0)]} is constant or a combination "
+                f"the kernel's row {rule.indices[np.count_nonzero(failed[0] >= 0)]} is constant or a combination "
                 "of the rows before it in indices, so it has no multiplier of its own: leave it out"
             )
         return paths
@@ -116,9 +116,10 @@ def select(
     """Find the measurements that matter in ``data = kernel @ distribution + noise``.
 
     The distribution is ``total * max(0, z + kernel[selected].T @ multipliers) ** (q / (1 - q))``, or the
-    exponential at q = 1. Measurements are chosen by Theorem 1 of Rebollo-Neira and Plastino (2001), and
-    their multipliers are fitted to all the data. By default as many are kept as maximise the fall in
-    chi-square less 10 for each, and up to three more where the cut-off empties most of the bins.
+    exponential at q = 1. Each step takes the measurement whose multiplier most lowers the squared residual of
+    all the data, to which the multipliers are fitted (Rebollo-Neira and Plastino 2001, Theorem 1). By default
+    as many are kept as maximise the fall in chi-square less 10 for each, and up to three more where the cut-off
+    empties most of the bins.
 
     Parameters
     ----------
@@ -129,26 +130,30 @@ def select(
         gives a ``Batch``.
     sigma
         The noise: its standard deviation (one number or M), its (M, M) covariance, or a model from
-        ``entrosieve.noise``. By default the kernel's own model, whose level is estimated.
+        ``entrosieve.noise``. By default the kernel's own model, whose level is estimated. Many curves may have one
+        number each, or one for each value of ``data``.
     total
         The distribution's mass. Fitted when None; the paper has 1.
     q
         The entropic index, in (0, 1].
     signed
-        Drop the cut-off at zero, which gives Eq. 13 as printed. Needs q = 1/2.
+        Drop the cut-off at zero, as that paper does: the distribution is then linear in the multipliers, and may
+        be negative. Needs q = 1/2.
     weighted
         Weigh each measurement by 1 / sigma. False is the paper's plain distance.
     size
         Select this many, or as many as are independent.
     tolerance
-        Stop once the norm of ``data - fit`` is at most this (Eq. 33). With weights, the norm is taken
+        Stop once the norm of ``data - fit`` is at most this. With weights, the norm is taken
         with weights of mean square 1.
     indices
-        Fit these measurements, counted from 0, and choose none (Section III).
+        Fit these measurements, counted from 0, and choose none.
     baseline
         Fit a constant offset: always, never, or with "auto" where the data call for it. By default never,
         but "auto" for the background of photon counts.
-    distributions, mask, n_jobs, out
+    distributions
+        For many curves: whether to keep each curve's distribution, which is most of the memory.
+    mask, n_jobs, out
         For many curves: which to fit, the threads (all cores by default), and a new folder for the maps,
         which is a Zarr store if its name ends in ".zarr" and holds ``.npy`` files otherwise.
 
@@ -161,7 +166,9 @@ def select(
     array([ 0, 67,  1, 44])
     """
     if power_of(q) != 1 and signed:
-        raise ValueError(f"signed=True is Eq. 13, which holds at q = 0.5 only: leave out q={q}")
+        raise ValueError(
+            f"signed=True makes the distribution linear in the multipliers, as it is at q = 0.5 only: leave out q={q}"
+        )
     precision = PRECISION if size is tolerance is indices is None else FINEST
     if baseline is None:
         baseline = "auto" if isinstance(kernel, Kernel) and "baseline" in kernel.listed else False

@@ -1,24 +1,22 @@
 """Stacks of curves, cut into blocks for threads or Dask."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...compute.arrays import Array
 from ...compute.blocks import map_blocks, slices, thread_count
 from ...compute.cluster import computed, is_dask, shared
-from ...compute.interrupts import held
 from ...compute.stores import read_part
 from .boxes import Region, boxes, cube, cut, widened
 from .job import Job, Maps
 from .result import Batch
-from .storage import Destination, reopened, storage
+from .storage import Destination, reopened, storage, write
 
 ADAPTING_CURVES = 4  # in a block whose curves each need a factorisation
 STORED_CURVES = 2**15  # in a chunk of Zarr output
@@ -53,82 +51,101 @@ def _fit_region(
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _pooled(
-    job: Job,
-    data: Any,
-    mask: Array | None,
-    sigma: Array | None,
-    tiles: list[tuple[Region, Region]],
-    threads: int,
-) -> Iterator[Maps]:
+class Stack(NamedTuple):
+    """Curves of a leading ``shape``, with any mask and any sigma for each."""
+
+    data: Any
+    mask: Array | None
+    sigma: Array | None
+    shape: tuple[int, ...]
+
+    def beside(self, region: Region) -> tuple[Array | None, Array | None]:
+        """Return the mask and the sigma of a box."""
+        return cut(self.mask, region), cut(self.sigma, region)
+
+
+class Schedule(NamedTuple):
+    """Boxes that tile a stack, their longest sides, and the maps of each as they come."""
+
+    regions: list[Region]
+    steps: list[int]
+    results: Iterator[Maps]
+
+
+def _block_size(job: Job, stack: Stack) -> int:
+    if job.has_prior:
+        return 2 * job.at_once
+    is_level = stack.sigma is None or stack.sigma.size == np.prod(stack.shape)
+    return job.at_once if job.posing.is_shared and is_level else ADAPTING_CURVES
+
+
+def _in_tiles(job: Job, stack: Stack, threads: int) -> Schedule:
+    """Fit a pooled stack, each tile with its margin of neighbours."""
+    data, shape = stack.data, stack.shape
+    steps = cube(shape, min(POOLED_CURVES, POOLED_VALUES // sum(job.kernel.shape)))
+    regions = boxes(shape, steps)
+    tiles = [widened(region, job.halo(len(shape)), shape) for region in regions]
     if is_dask(data):
         import dask
 
         task, portable = dask.delayed(Job.__call__), shared(job)
-        return computed(
-            [task(portable, data[r], cut(mask, r), cut(sigma, r), core) for r, core in tiles], WAVE, "Fitting"
-        )
-    return map_blocks(
-        lambda tile: job(read_part(data, tile[0]), cut(mask, tile[0]), cut(sigma, tile[0]), tile[1]),
-        tiles,
-        threads,
-        "Fitting",
-    )
+        tasks = [task(portable, data[box], *stack.beside(box), core) for box, core in tiles]
+        return Schedule(regions, steps, computed(tasks, WAVE, "Fitting"))
+
+    def fit(tile: tuple[Region, Region]) -> Maps:
+        box, core = tile
+        return job(read_part(data, box), *stack.beside(box), core)
+
+    return Schedule(regions, steps, map_blocks(fit, tiles, threads, "Fitting"))
+
+
+def _on_dask(job: Job, stack: Stack) -> Schedule:
+    """Fit each of a Dask array's chunks, once they hold whole curves."""
+    import dask
+
+    sides, most = len(stack.shape), _block_size(job, stack)
+    blocks = stack.data.rechunk(dict.fromkeys(range(sides, stack.data.ndim), -1))
+    edges = [np.cumsum((0, *sizes)).tolist() for sizes in blocks.chunks[:sides]]
+    regions = list(product(*(map(slice, ends[:-1], ends[1:], strict=True) for ends in edges)))
+    task, portable = dask.delayed(_fit_region), shared(job)
+    tasks = [
+        task(portable, block, *stack.beside(region), most, 1)
+        for block, region in zip(blocks.to_delayed().ravel(), regions, strict=True)
+    ]
+    return Schedule(regions, list(blocks.chunksize[:sides]), computed(tasks, WAVE, "Fitting"))
+
+
+def _on_threads(job: Job, stack: Stack, threads: int, out: Destination) -> Schedule:
+    """A stored chunk is decompressed whole, so it is read once, and the threads share its curves."""
+    shape, most, chunks = stack.shape, _block_size(job, stack), getattr(stack.data, "chunks", None)
+    is_stored = bool(chunks) or (out is not None and Path(out).suffix == ".zarr")
+    curves, inner = (min(STORED_CURVES, 64 * most), threads) if is_stored else (most, 1)
+    steps = _steps(shape, curves, tuple(chunks or (1,) * len(shape))[: len(shape)])
+    regions = boxes(shape, steps)
+
+    def fit(region: Region) -> Maps:
+        return _fit_region(job, read_part(stack.data, region), *stack.beside(region), most, inner)
+
+    return Schedule(regions, steps, map_blocks(fit, regions, threads // inner, "Fitting"))
 
 
 def fit_stack(
     job: Job, data: Any, mask: Array | None, each: Array | None, n_jobs: int | None, out: Destination
 ) -> Batch:
     """Apply a job to every curve. ``each`` is a sigma for each curve."""
-    kernel = job.kernel
-    shape, threads = tuple(data.shape[: -len(kernel.axes)]), thread_count(n_jobs)
-    blank, together = job.blank(1), job.posing.is_shared and (each is None or each.size == np.prod(shape))
-    most = 2 * job.at_once if job.has_prior else job.at_once if together else ADAPTING_CURVES
+    stack, threads = Stack(data, mask, each, tuple(data.shape[: -len(job.kernel.axes)])), thread_count(n_jobs)
+    blank = job.blank(1)
     if not job.keeps_distributions:
         del blank["distribution"]
-
     if job.pooled:
-        steps = cube(shape, min(POOLED_CURVES, POOLED_VALUES // sum(kernel.shape)))
-        regions = boxes(shape, steps)
-        results = _pooled(
-            job, data, mask, each, [widened(r, job.halo(len(shape)), shape) for r in regions], threads
-        )
+        schedule = _in_tiles(job, stack, threads)
     elif is_dask(data):
-        import dask
-
-        blocks = data.rechunk(dict.fromkeys(range(len(shape), data.ndim), -1))
-        edges = [np.cumsum((0, *sizes)).tolist() for sizes in blocks.chunks[: len(shape)]]
-        regions = list(product(*(map(slice, ends[:-1], ends[1:], strict=True) for ends in edges)))
-        steps, task, portable = list(blocks.chunksize[: len(shape)]), dask.delayed(_fit_region), shared(job)
-        tasks = [
-            task(portable, block, cut(mask, r), cut(each, r), most, 1)
-            for block, r in zip(blocks.to_delayed().ravel(), regions, strict=True)
-        ]
-        results = computed(tasks, WAVE, "Fitting")
+        schedule = _on_dask(job, stack)
     else:
-        # A stored chunk is decompressed whole, so it is read once, and the threads share its curves.
-        chunks = getattr(data, "chunks", None)
-        stored = bool(chunks) or (out is not None and Path(out).suffix == ".zarr")
-        steps = _steps(
-            shape,
-            min(STORED_CURVES, 64 * most) if stored else most,
-            tuple(chunks or (1,) * len(shape))[: len(shape)],
-        )
-        regions, inner = boxes(shape, steps), threads if stored else 1
-        results = map_blocks(
-            lambda r: _fit_region(job, read_part(data, r), cut(mask, r), cut(each, r), most, inner),
-            regions,
-            threads // inner,
-            "Fitting",
-        )
-
-    with storage(out, shape, steps, blank, kernel.grid) as maps:
-        for region, found in zip(regions, results, strict=True):
-            sides = [part.stop - part.start for part in region]
-            # Zarr's own thread would write on into a folder that was being removed.
-            with nullcontext() if out is None else held():
-                for name, values in found.items():
-                    maps[name][region] = values.reshape(*sides, *values.shape[1:])
+        schedule = _on_threads(job, stack, threads, out)
+    with storage(out, stack.shape, schedule.steps, blank, job.kernel.grid) as maps:
+        for region, found in zip(schedule.regions, schedule.results, strict=True):
+            write(maps, region, found, out)
         batch = Batch(maps, job, data, each, partial(fit_stack, n_jobs=n_jobs, out=None))
         if batch.counts().keys() & {"failed", "fitted", "no signal"} == {"failed"}:
             raise ValueError(f"no curve could be fitted: {batch.first_failure()}")

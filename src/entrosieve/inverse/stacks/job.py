@@ -18,7 +18,7 @@ from ..figures import figures_of
 from ..problem.curves import Problem
 from ..problem.posing import Posing
 from ..solution import Solution, typical_noise
-from .intake import FAILED, MASKED, NO_SIGNAL, NOISE_UNKNOWN, Block, checked
+from .intake import FAILED, FITTED, MASKED, NO_SIGNAL, NOISE_UNKNOWN, Block, checked
 from .shortcut import Shortcut, own_shortcut
 
 BLOCK_CURVES, BLOCK_VALUES = 512, 2**17
@@ -31,6 +31,8 @@ class Method(Protocol):
 
     @property
     def takes_shortcuts(self) -> bool: ...
+    @property
+    def selects(self) -> bool: ...
     @property
     def seed(self) -> int: ...
     def solve(self, problem: Problem) -> Any: ...
@@ -191,7 +193,13 @@ class Job:
             block = block._replace(wanted=block.wanted & ~needs)
         if self._may_be_weak(block):
             self._own.record(self.posing, block, maps, np.arange(len(block.data)))
-        self._solve(block, np.flatnonzero(block.wanted & np.isnan(maps["sigma"])), maps)
+        rows = np.flatnonzero(block.wanted & np.isnan(maps["sigma"]))
+        flaws = maps["misfit"][rows]
+        self._solve(block, rows, maps)
+        # The solver takes a spike for noise, so the flaw that a shortcut saw stands, unless echoes were left out for it.
+        if "spoilt" in maps:
+            flaws[maps["spoilt"][rows] > 0] = np.nan
+        maps["misfit"][rows] = np.fmax(maps["misfit"][rows], flaws)
 
     def _solve(self, block: Block, good: Array, maps: Maps) -> None:
         data, sigma = block.data, block.sigma
@@ -217,14 +225,16 @@ class Job:
         return int(np.clip(BLOCK_VALUES // sum(self.kernel.shape), 1, BLOCK_CURVES))
 
     def _record(self, problem: Problem, rows: Array, maps: Maps) -> None:
+        """Overwrite the rows, which may hold a plain fit that proved to need an optional term."""
         answer = self.method.solve(problem)
         (distributions, parameters), unknown = problem.estimate(answer.masses), np.isnan(answer.masses[:, 0])
         maps["distribution"][rows] = distributions.reshape(-1, *self.kernel.grid_shape)
-        maps["status"][rows[unknown]] = NOISE_UNKNOWN
+        maps["status"][rows] = np.where(unknown, NOISE_UNKNOWN, FITTED)
         maps["sigma"][rows] = problem.noise * typical_noise(problem.frame.spread)
-        maps["misfit"][rows] = np.fmax(maps["misfit"][rows], problem.misfit_scores(answer.masses))
+        maps["misfit"][rows] = problem.misfit_scores(answer.masses)
         for name in self.kernel.parameter_names:
             maps[name][rows] = np.where(unknown, np.nan, parameters.get(name, 0.0))
         for name, values in self.method.maps(answer).items():
             width = min(values.shape[1], maps[name].shape[1])
             maps[name][rows, :width] = values[:, :width]
+            maps[name][rows, width:] = np.nan if values.dtype.kind == "f" else -1

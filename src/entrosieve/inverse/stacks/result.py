@@ -15,12 +15,12 @@ from ...compute.result import Result
 from ...compute.stores import read_part
 from ...kernels.base import Kernel
 from ...kernels.words import Words
-from ..diagnosis import EDGE_SHARE, POOR_FIT
 from ..regions import region, spans_along
 from ..solution import on_same_grid
 from .boxes import cut, widened
 from .intake import FAILED, FITTED, MASKED, NO_SIGNAL, STATUSES
 from .job import Job
+from .summary import quoted, summary_lines, warnings_of
 from .uncertain_map import UncertainMap
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SUMMED = 2**22  # masses in memory at a time
+QUANTILES = 0.5, 0.05, 0.95
 
 
 def _places(chosen: Array) -> list[tuple[int, ...]]:
@@ -77,6 +78,11 @@ class Batch(Result):
         return Words(self.job.kernel.axes, self.job.kernel.grids)
 
     @property
+    def is_selection(self) -> bool:
+        """Whether ``select`` made it, and not ``invert``."""
+        return self.job.method.selects
+
+    @property
     def status(self) -> Array:
         """ "fitted", "no signal", "masked", "empty", "not finite", "noise unknown" or "failed"."""
         return np.array(STATUSES, object)[np.asarray(self.maps["status"])]
@@ -110,7 +116,7 @@ class Batch(Result):
 
     @cached_property
     def _errors(self) -> dict[str, Array]:
-        if "selected" in self.maps:
+        if self.is_selection:
             raise ValueError("a selection has no uncertainty: use invert")
         unknown, places = np.full(self.shape, np.nan), _places(self.lacks_errors())
         errors = {name: np.array(self.maps.get(f"{name}_sd", unknown)) for name in self.job.figure_names}
@@ -205,7 +211,7 @@ class Batch(Result):
 
     def interval(self, level: float = 0.95) -> tuple[Array, Array]:
         """Return every curve's band. That takes some milliseconds a curve."""
-        if "selected" in self.maps:
+        if self.is_selection:
             raise ValueError("a selection has no bands: use invert")
         low, high = np.full((2, *self._masses().shape), np.nan)
         places = self._fitted()
@@ -230,79 +236,39 @@ class Batch(Result):
         counts = np.bincount(np.ravel(self.maps["status"]), minlength=len(STATUSES))
         return {status: int(count) for status, count in zip(STATUSES, counts, strict=True) if count}
 
+    @property
+    def _scalar_names(self) -> list[str]:
+        return [name for name, values in self.maps.items() if values.shape == self.shape and name != "status"]
+
     def scalar_maps(self) -> dict[str, Array]:
         """Return the maps that have one number for each curve."""
-        return {
-            name: np.asarray(values)
-            for name, values in self.maps.items()
-            if values.shape == self.shape and name != "status"
-        }
+        return {name: np.asarray(self.maps[name]) for name in self._scalar_names}
 
-    @property
+    def _scalar_map(self, name: str) -> Array:
+        if name not in (names := self._scalar_names):
+            raise ValueError(
+                f"no map of one number a curve is named {name!r}: choose from {', '.join(names)}"
+            )
+        return np.asarray(self.maps[name])
+
+    @cached_property
     def warnings(self) -> tuple[str, ...]:
         """How many curves have each thing wrong with their fit, and the map that shows which."""
-        checks = [
-            ("misfit", POOR_FIT, "fitted poorly"),
-            ("edge_share", EDGE_SHARE, "with mass at the grid's edge"),
-            ("spoilt", 0, "with spoilt echoes left out"),
-        ]
-        if self.job.kernel.rival:
-            checks.append(
-                (
-                    "flip_angle",
-                    0,
-                    "with stimulated echoes, which are fitted. If others have them below their noise, use the spin-echo kernel",
-                )
-            )
-        counts = [
-            (np.count_nonzero(np.asarray(self.maps.get(name, 0)) > limit), name, limit, what)
-            for name, limit, what in checks
-        ]
-        return tuple(
-            f"{count:,} curve{'s' * bool(count > 1)} {what} (where {name} is over {limit:g})."
-            for count, name, limit, what in counts
-            if count
-        )
+        return tuple(warnings_of(self))
 
     def quantiles(self, name: str, values: Array | None = None) -> Array:
         """Return a map's median and its 5% and 95% points, over the curves with a signal; for counts, over their photons."""
-        values, total = (
-            np.asarray(self.maps[name] if values is None else values),
-            np.asarray(self.maps["total"]),
-        )
+        values = self._scalar_map(name) if values is None else np.asarray(values)
         if not (known := np.isfinite(values) & (np.asarray(self.maps["status"]) == FITTED)).any():
             return np.full(3, np.nan)
         if self.words.field.measured == "counts" and name in self.job.figure_names and name != "total":
-            return np.quantile(values[known], [0.5, 0.05, 0.95], weights=total[known], method="inverted_cdf")
-        return np.quantile(values[known], [0.5, 0.05, 0.95])
+            photons = np.asarray(self.maps["total"])[known]
+            return np.quantile(values[known], QUANTILES, weights=photons, method="inverted_cdf")
+        return np.quantile(values[known], QUANTILES)
 
     def summary(self) -> str:
-        counts = ", ".join(f"{n:,} {status}" for status, n in self.counts().items())
-        lines, lit = (
-            [f"{' x '.join(f'{n:,}' for n in self.shape)} curves: {counts}"],
-            np.asarray(self.maps["status"]) == FITTED,
-        )
-        for name in self.scalar_maps():
-            is_quoted = not name.endswith("_sd") and name not in ("misfit", "edge_share")
-            if is_quoted and np.nan_to_num(self.maps[name])[lit].any():
-                lines.append(
-                    "{}: median {:.4g}, 90% from {:.4g} to {:.4g}".format(
-                        self.words.heading(name), *self.quantiles(name)
-                    )
-                )
-        if "selected" in self.maps and (chosen := np.asarray(self.maps["selected"])[lit]).size:
-            times = np.bincount(chosen[chosen >= 0], minlength=1)
-            usual = ", ".join(
-                f"{k} ({times[k] / len(chosen):.0%})"
-                for k in np.argsort(-times, kind="stable")[:5]
-                if times[k]
-            )
-            lines.append(
-                f"measurements selected: median {np.median((chosen >= 0).sum(axis=1)):g}, most often numbers {usual}"
-            )
-        if reason := self.first_failure():
-            lines.append(f"The first failure: {reason}")
-        return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
+        rows = {self.words.heading(name): self.quantiles(name) for name in quoted(self)}
+        return "\n".join([*summary_lines(self, rows), *(f"Warning: {warning}" for warning in self.warnings)])
 
     def to_frame(self) -> "pd.DataFrame":
         """Return one row a curve."""
@@ -320,4 +286,4 @@ class Batch(Result):
         from ...plots.maps import draw_map
 
         name = name or ("log_mean" if self.job.kernel.grids[0].logarithmic else "total")
-        return draw_map(ax, self.scalar_maps()[name], self.words.heading(name))
+        return draw_map(ax, self._scalar_map(name), self.words.heading(name))

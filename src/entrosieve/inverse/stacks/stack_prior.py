@@ -96,6 +96,8 @@ def cells_from_fits(job: Job, curves: Array, sigma: Array | None) -> tuple[Norma
     terms = {
         name: np.array([each.parameters.get(name, 0.0) for each in drawn]) for name in kernel.parameter_names
     }
+    if "spoilt" in terms:  # every curve is read without the echoes that the mean curve leaves out
+        terms["spoilt"][:] = overall.parameters.get("spoilt", 0.0)
     examples = Examples(
         np.array([each.distribution for each in drawn]),
         terms,

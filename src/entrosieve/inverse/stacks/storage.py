@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from ...compute.arrays import Array
 from ...compute.atomic import replacing
 from ...compute.extras import require
 from ...compute.interrupts import held
+from .boxes import Region
 from .job import Maps
 
 Destination = str | os.PathLike[str] | None
@@ -52,6 +53,15 @@ def storage(
             yield maps
             while maps:
                 maps.popitem()[1].flush()
+
+
+def write(maps: dict[str, Any], region: Region, found: Maps, out: Destination) -> None:
+    """Put the maps of a box, which have a row for each curve, in their place."""
+    sides = [part.stop - part.start for part in region]
+    # Zarr's own thread would write on into a folder that was being removed.
+    with nullcontext() if out is None else held():
+        for name, values in found.items():
+            maps[name][region] = values.reshape(*sides, *values.shape[1:])
 
 
 def _memory_map(path: Path, shape: tuple[int, ...], kind: Any) -> np.memmap:
