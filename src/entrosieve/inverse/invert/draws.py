@@ -56,10 +56,8 @@ def posterior_draws(readings: list[Reading], rng: np.random.Generator) -> Draws:
         best = np.fmax.reduce(members.evidence, axis=1, initial=NONE)
         lag = np.minimum(lead - reading.evidence + reading.average.evidence - best, 100)
         odds.append(odds_of(members.evidence, best)[0] * np.exp(-((lag / DOUBT) ** 2)))
-    count, shares = (
-        DRAWS if len(readings[0].average.curves.shape) == 1 else MAP_DRAWS,
-        np.concatenate(odds).cumsum(),
-    )
+    count = DRAWS if len(readings[0].average.curves.shape) == 1 else MAP_DRAWS
+    shares = np.concatenate(odds).cumsum()
     counts = iter(np.diff(np.round(shares / shares[-1] * count).astype(int), prepend=0))
     parts = []
     for (reading, family, members), own in zip(sources, odds, strict=True):

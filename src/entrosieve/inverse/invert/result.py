@@ -79,6 +79,10 @@ class Inversion(Solution):
         return self._drawn.detailed
 
     @property
+    def _estimate(self) -> Estimate:
+        return Estimate(self.distribution.ravel(), self.parameters)
+
+    @property
     def draws(self) -> Array:
         """Distributions drawn from the posterior, along the first axis."""
         # Fine detail may cross zero where the shape that it was added to does not.
@@ -115,14 +119,10 @@ class Inversion(Solution):
     def region_share(self, *spans: Span, level: float = 0.95) -> Interval:
         """Return the share of a map's mass within a ``(low, high)`` on each side."""
         inside = region(self.grids, spans).ravel()
-        return around(
-            mean_of(inside, self.distribution.ravel()),
-            np.clip(
-                mean_of(inside, self._detailed),
-                *((0, 1) if self.distribution.min() >= 0 else (-np.inf, np.inf)),
-            ),
-            level,
-        )
+        drawn = mean_of(inside, self._detailed)
+        if self.distribution.min() >= 0:
+            drawn = np.clip(drawn, 0, 1)
+        return around(mean_of(inside, self.distribution.ravel()), drawn, level)
 
     def marginal(self, axis: str | int, level: float = 0.95) -> Interval:
         """Return a map's mass in each bin of one side, as (values, low, high)."""
@@ -133,12 +133,12 @@ class Inversion(Solution):
     def statistics(self, level: float = 0.95) -> dict[str, Interval]:
         """Return the total, the log mean and the experiment's own figures, each as (value, low, high)."""
         draws = figures_of(self.kernel, self._drawn.plain)
-        values = figures_of(self.kernel, Estimate(self.distribution.ravel(), self.parameters))
+        values = figures_of(self.kernel, self._estimate)
         return {name: around(value, draws[name], level) for name, value in values.items()}
 
     def errors(self, regions: Mapping[str, Array]) -> dict[str, float]:
         """Return the root mean square error of each statistic, and of the share of each region."""
-        values = figures_of(self.kernel, Estimate(self.distribution.ravel(), self.parameters), regions)
+        values = figures_of(self.kernel, self._estimate, regions)
         draws = figures_of(self.kernel, self._drawn.plain) | {
             name: mean_of(inside.ravel(), self._detailed) for name, inside in regions.items()
         }
@@ -167,22 +167,13 @@ class Inversion(Solution):
         rows, noise = slice(survey.first, survey.last), survey.noise * survey.model_error
         fit = Fit(curves.matrix[rows] / noise, curves.targets[0, rows] / noise, survey.distribution)
         if self.workings.borrowed > 1:  # its own data no longer limit what it shows
-            masses, matrix = (
-                np.abs(self.distribution.ravel()) / self.workings.problem.mass_unit[0],
-                fit.matrix * np.sqrt(self.workings.borrowed),
-            )
+            masses = np.abs(self.distribution.ravel()) / self.workings.problem.mass_unit[0]
+            matrix = fit.matrix * np.sqrt(self.workings.borrowed)
             fit = Fit(matrix, matrix @ masses, masses)
-        draws = self._drawn.plain.distribution, self._detailed
         signs = np.broadcast_to(self.workings.problem.signs, self.distribution.size)
-        return peak_table(
-            np.abs(self.distribution),
-            draws[0] * signs,
-            draws[1] * signs,
-            self.grids,
-            tail_probabilities(level),
-            fit,
-            signs,
-        )
+        plain, detailed = self._drawn.plain.distribution * signs, self._detailed * signs
+        tails = tail_probabilities(level)
+        return peak_table(np.abs(self.distribution), plain, detailed, self.grids, tails, fit, signs)
 
     def weighted_by(self, weighting: str, level: float = 0.95) -> Weighted:
         """Return each bin's share by another measure, as an array that also has ``low``, ``high`` and ``peaks``.
@@ -225,7 +216,7 @@ class Inversion(Solution):
     def _misfit_warnings(self) -> list[str]:
         """Put the data to the field's own tests, and else the residuals, less what is the grid's fault."""
         problem, kernel = self.workings.problem, self.kernel
-        compression, estimate = problem.compression, Estimate(self.distribution.ravel(), self.parameters)
+        compression, estimate = problem.compression, self._estimate
         fit, residuals = problem.fit_and_residuals(estimate)
         data, order = problem.data[0], kernel.order[compression.weights[kernel.order] > 0]
 

@@ -45,8 +45,7 @@ def summary_of(
                 f"by {name}: {_spelt(peak, 'share', style='.1%')} at {grid.name} {_spelt(peak, 'position', grid.unit)}"
                 for peak in shares.peaks.to_dict("records")
             ]
-            lines += [f"by {name}, {shares.left_out:.1%} of the intensity is too doubtful to count"] * (
-                shares.left_out > 0.03
-            )
+            if shares.left_out > 0.03:
+                lines.append(f"by {name}, {shares.left_out:.1%} of the intensity is too doubtful to count")
         lines += [refusal[0].upper() + refusal[1:] + "." for refusal in refusals[:1]]
     return "\n".join(lines + [f"Warning: {warning}" for warning in fit.warnings])

@@ -63,6 +63,15 @@ def _measures(shares: Array, spans: list[slice], grid: Array) -> list[Array]:
     return [measure for pair in pairs for measure in pair]
 
 
+def _disagree(guesses: list[Array], spans: list[slice], grid: Array) -> bool:
+    """Say whether the shares by different guesses at the sample give any peak another position or size."""
+    found = np.array([_measures(shares, spans, grid) for shares in guesses]).reshape(len(guesses), -1, 2)
+    positions, sizes = found[..., 0], found[..., 1]
+    return bool(
+        np.any(np.ptp(np.log(positions), axis=0) * sizes.max(axis=0) + np.ptp(sizes, axis=0) > AGREED)
+    )
+
+
 def weighted(
     kernel: Kernel, name: str, estimate: Array, draws: Array, peaks: "pd.DataFrame", level: float
 ) -> Weighted:
@@ -88,13 +97,7 @@ def weighted(
         kept[:, span] *= usual[span] > FOOT / 10 * usual[span].max()
     guesses = [_shares(kept)] if is_plain else _by_each_guess(kernel, name, kept)
     shares, tested = guesses[len(guesses) // 2], guesses if every else _by_each_guess(kernel, name, kept[:1])
-    found = np.array([_measures(guess[0], spans, kernel.grid) for guess in tested]).reshape(
-        len(tested), -1, 2
-    )
-    if np.any(
-        np.ptp(np.log(found[..., 0]), axis=0) * found[..., 1].max(axis=0) + np.ptp(found[..., 1], axis=0)
-        > AGREED
-    ):
+    if _disagree([guess[0] for guess in tested], spans, kernel.grid):
         raise ValueError(
             f"at these sizes the distribution by {name} depends on the particles' refractive index: "
             "give particle_index, or --particle-index"
@@ -104,9 +107,7 @@ def weighted(
     value, each = (_measures(values, spans, kernel.grid) for values in (shares[0], drawn))
     rows = [around(one, many, level) for one, many in zip(value, each, strict=True)]
     columns = [f"{measure}{end}" for measure in ("position", "share") for end in ("", "_low", "_high")]
-    (_, low, high), table = (
-        around(shares[0], drawn, level),
-        pd.DataFrame(np.reshape(rows, (-1, 6)), columns=columns),
-    )
+    table = pd.DataFrame(np.reshape(rows, (-1, 6)), columns=columns)
+    _, low, high = around(shares[0], drawn, level)
     left_out = float(1 - kept[0].sum() / estimate.sum()) if estimate.any() else 0.0
     return Weighted.of(shares[0].copy(), low=low, high=high, peaks=table, left_out=left_out)

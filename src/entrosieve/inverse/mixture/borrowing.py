@@ -15,9 +15,8 @@ from .coding import Coded, Coding
 from .neighbours import RADII, Neighbourhood, Patch
 
 STRANGE = 4.0  # standard errors, from which a curve is unlike the mean of its neighbours
-SHARED_NOISE = (
-    0.7  # the power of ``own_noise`` that a Gaussian blur of the noise leaves of a mean's precision, an axis
-)
+# The power of ``own_noise`` that a Gaussian blur of the noise leaves of a mean's precision, an axis.
+SHARED_NOISE = 0.7
 
 
 class Borrowed(NamedTuple):

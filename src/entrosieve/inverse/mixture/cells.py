@@ -62,9 +62,8 @@ def _cut(points: Array, bands: int, splits: int) -> Array:
     """Halve the points again and again across their longest direction. Return those of each cell."""
     centred = points - points.mean(axis=0)
     variance, directions = np.linalg.eigh(centred.T @ centred)
-    levelled = (centred @ directions / np.maximum(variance, 1e-4 * variance[-1] + 1e-300) ** EVENNESS)[
-        :, -RANK:
-    ]
+    scales = np.maximum(variance, 1e-4 * variance[-1] + 1e-300) ** EVENNESS
+    levelled = (centred @ directions / scales)[:, -RANK:]
     cells = np.arange(len(points)).reshape(bands, -1)
     for _ in range(splits):
         inside = levelled[cells]
@@ -86,9 +85,8 @@ class Cells:
     mixture: Mixture
     least_variance: float
     spread: float
-    columns: Array | None = (
-        None  # the change of a point with each bin, where cells are so large that it has to be watched
-    )
+    # The change of a point with each bin, where cells are so large that it has to be watched.
+    columns: Array | None = None
 
     @classmethod
     def of(cls, prior: Prior, coding: Coding, least_variance: float) -> Self:
@@ -150,9 +148,7 @@ class Cells:
 
     def carried(self, readout: Readout, mixture: Mixture) -> Readout:
         """Return a regression in the coordinates of components that have moved within their cells."""
-        own, (base, slopes, variance) = (
-            self.mixture.some(mixture.cell),
-            (part[mixture.cell] for part in readout),
-        )
+        own = self.mixture.some(mixture.cell)
+        base, slopes, variance = (part[mixture.cell] for part in readout)
         moved = (mixture.mean - own.mean)[:, None] @ own.analysis.mT
         return Readout(base + (moved @ slopes)[:, 0], mixture.synthesis @ own.analysis.mT @ slopes, variance)

@@ -13,10 +13,8 @@ from ...noise.significance import normal_score, student_score
 
 MOST_COORDINATES = 20
 CHANCE_OUTLIER = 0.8  # in the normal score of the largest of many residuals
-LEVELS, ROUNDS = (
-    4,
-    6,
-)  # the first coordinates tell where a magnitude is near its floor, and so has less scatter
+# The first coordinates tell where a magnitude is near its floor, and so has less scatter.
+LEVELS, ROUNDS = 4, 6
 MOST_SHARED = 300  # residuals that a stack's noise counts as
 
 
@@ -63,13 +61,8 @@ class Normal:
         middle, half = np.median(logs), max(self.freedom, 1) / 2
         usual = logs[np.abs(logs - middle) <= 6 * np.median(np.abs(logs - middle))]
         excess = max(usual.var() - polygamma(1, half), 2 / MOST_SHARED)
-        return replace(
-            self,
-            levels=Levels(
-                np.exp(usual.mean() - digamma(half) + np.log(half)),
-                min(2 / excess, self.freedom * noise.size),
-            ),
-        )
+        variance = np.exp(usual.mean() - digamma(half) + np.log(half))
+        return replace(self, levels=Levels(variance, min(2 / excess, self.freedom * noise.size)))
 
     @classmethod
     def spanning(
@@ -114,14 +107,9 @@ class Normal:
         unit = np.ldexp(1.0, np.frexp(np.abs(white).max(axis=1))[1])
         white = white / unit[:, None]
         coordinates = white @ self.basis
-        smooth, is_magnitude = (
-            coordinates @ self.basis.T,
-            (white.min(axis=1) >= 0) & (self.has_floor and is_real),
-        )
-        residuals, outside = (
-            np.square(white - smooth),
-            (self.used - np.square(self.basis).sum(axis=1)).clip(0),
-        )
+        is_magnitude = (white.min(axis=1) >= 0) & (self.has_floor and is_real)
+        residuals = np.square(white - coordinates @ self.basis.T)
+        outside = (self.used - np.square(self.basis).sum(axis=1)).clip(0)
         own = squares = residuals.sum(axis=1) / max(self.freedom, 1) + 1e-30
         level = coordinates[:, :LEVELS] @ self.basis[:, :LEVELS].T
         for _ in range(ROUNDS * self.has_floor):
@@ -195,9 +183,8 @@ class Counted:
         return np.sqrt(np.maximum(points, 1e-12))
 
     def deviance(self, points: Array, means: Array) -> Array:
-        return 2 * (points * np.log(np.maximum(points, 1e-300) / np.maximum(means, 1e-12))).sum(axis=1).clip(
-            0
-        )
+        ratios = np.maximum(points, 1e-300) / np.maximum(means, 1e-12)
+        return 2 * (points * np.log(ratios)).sum(axis=1).clip(0)
 
     def null(self) -> Array:
         return self.channels.sum(axis=0) / self.channels.sum()

@@ -76,11 +76,9 @@ def learnt(
     if not (lit := signal_in(coding, points, precision, found.evidence)).any():
         return cells.mixture, PLAIN_SIGNAL
     chances = _chances(found.chances[lit], np.exp(cells.mixture.log_chance), 30)
-    odds = (
-        float(np.clip(np.log((lit.size - lit.sum() + 1) / lit.sum()), -1, PLAIN_SIGNAL))
-        if coding.counts
-        else PLAIN_SIGNAL
-    )
+    odds = PLAIN_SIGNAL
+    if coding.counts:
+        odds = float(np.clip(np.log((lit.size - lit.sum() + 1) / lit.sum()), -1, PLAIN_SIGNAL))
     return _taught(cells, coding, chances, points[lit], precision[lit], novelty[lit]), odds
 
 
@@ -88,17 +86,13 @@ def _taught(
     cells: Cells, coding: Coding, chances: Array, points: Array, precision: Array, novelty: Array
 ) -> Mixture:
     """Return the components that many curves have moved, beside the first ones for rare curves."""
-    broad, before = cells.mixture, np.exp(cells.mixture.log_chance)
-    common = np.flatnonzero(chances * len(points) > LEAST_TAUGHT)
-    rest = np.where(chances * len(points) > LEAST_TAUGHT, 0, chances) + RARE * before
-    broad, taught = (
-        broad._replace(log_chance=np.log(rest)),
-        broad.some(common)._replace(log_chance=np.log(chances[common])),
-    )
-    if not common.size:
-        return broad._replace(
-            log_chance=np.log((rest * len(points) + LEAST_TAUGHT * before) / (len(points) + LEAST_TAUGHT))
-        )
+    before, is_common = np.exp(cells.mixture.log_chance), chances * len(points) > LEAST_TAUGHT
+    rest = np.where(is_common, 0, chances) + RARE * before
+    if not is_common.any():
+        smoothed = (rest * len(points) + LEAST_TAUGHT * before) / (len(points) + LEAST_TAUGHT)
+        return cells.mixture._replace(log_chance=np.log(smoothed))
+    broad = cells.mixture._replace(log_chance=np.log(rest))
+    taught = cells.mixture.some(is_common)._replace(log_chance=np.log(chances[is_common]))
     others = match(broad, points, precision, coding.counts).evidence
     for _ in range(round(LESSONS)):
         found = match(taught, points, precision, coding.counts)

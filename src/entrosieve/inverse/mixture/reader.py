@@ -22,9 +22,8 @@ from .signal import PLAIN_SIGNAL, signal_in, stands_out
 
 AT_ONCE, DRAWS = 1024, 600
 FINEST_SHARE = 3e-3  # as FINEST_DETAIL, for counts
-SLIGHT = (
-    0.2  # a curve's own error along the texture, over its neighbours', that is not worth a second reading
-)
+# A curve's own error along the texture, over its neighbours', that is not worth a second reading.
+SLIGHT = 0.2
 BENT = 2.0  # the chi-square by which making an answer physical may move its curve
 
 
@@ -125,9 +124,8 @@ class Reader:
             rows = np.flatnonzero(precision * error**2 > SLIGHT)
             moved = self._means(points[rows] + np.outer(error[rows], change), precision[rows])[0]
             variances[rows] += np.square(moved[:, -len(self._figures) :] - linear[rows])
-        has_signal = signal_in(coding, points, precision, evidence, self.plain_signal) & stands_out(
-            coding, coded
-        )
+        has_signal = signal_in(coding, points, precision, evidence, self.plain_signal)
+        has_signal &= stands_out(coding, coded)
         squares = coded.precision * coding.deviance(
             coded.points, np.where(has_signal[:, None], fitted, coding.null())
         )
@@ -172,10 +170,8 @@ class Reader:
     def draws(self, coded: Coded, borrowed: Borrowed, seed: int) -> Estimate:
         """Draw from one curve's posterior: a component, a point in it, and what one of its examples has that no curve shows."""
         rng, mixture, cells = np.random.default_rng(seed), self.mixture, self.cells
-        own, precision = (
-            rng.standard_normal((DRAWS, len(borrowed.changes))) * borrowed.errors,
-            borrowed.precision[0],
-        )
+        precision = borrowed.precision[0]
+        own = rng.standard_normal((DRAWS, len(borrowed.changes))) * borrowed.errors
         points = borrowed.points + own @ borrowed.changes
         points = points[: DRAWS if len(borrowed.changes) else 1].clip(0 if self.coding.counts else -np.inf)
         chances = match(mixture, points, np.full(len(points), precision), self.coding.counts).chances

@@ -8,12 +8,14 @@ from typing import cast
 import numpy as np
 
 from ...compute.arrays import Array
+from ...kernels.base import Kernel
 from ...kernels.linear import Estimate
 from ...kernels.priors import Examples, Prior
 from ..invert.result import Inversion
 from ..mixture.cells import Cells
 from ..mixture.coding import Normal
 from ..solution import typical_noise
+from .boxes import cut
 from .job import Job
 
 FEWEST, CLUSTERS, MEMBERS = 6, 24, 40  # the fewest and the most, and the curves that each should have
@@ -41,10 +43,8 @@ def _clusters(white: Array, rng: np.random.Generator) -> Array:
     shapes -= np.average(shapes, axis=0, weights=sizes**2)
     # Faint curves, which are mostly noise, are drawn to the centre.
     shapes *= np.minimum(sizes / np.quantile(sizes, 0.75) * 2, 1)[:, None]
-    singular, directions = (
-        part[:DIRECTIONS]
-        for part in np.linalg.svd(shapes[:: len(shapes) // SPANNING + 1], full_matrices=False)[1:]
-    )
+    _, singular, directions = np.linalg.svd(shapes[:: len(shapes) // SPANNING + 1], full_matrices=False)
+    singular, directions = singular[:DIRECTIONS], directions[:DIRECTIONS]
     real = (1 - 1.2 * (singular[-1] / (singular + 1e-300)) ** 2 * (singular.size > 4)).clip(1e-6)
     coordinates = shapes @ directions.T * np.sqrt(real)
     count = min(
@@ -70,6 +70,46 @@ def _powers(job: Job, fits: list[tuple[Array, Inversion]], sigma: Array | None) 
     return powers
 
 
+def _cluster_fits(
+    job: Job, curves: Array, sigma: Array | None, labels: Array
+) -> list[tuple[Array, Inversion]]:
+    """Return the curves of each cluster that has a signal, and the fit of their mean."""
+    fits = []
+    for members in (labels == label for label in np.unique(labels)):
+        with suppress(ValueError):  # its curves are then fitted alone, and each says why it fails
+            fits.append((curves[members], _fit(job, curves[members], cut(sigma, members))))
+    return [(members, fit) for members, fit in fits if fit.has_signal]
+
+
+def _examples(kernel: Kernel, fits: list[Inversion], spoilt: float, rng: np.random.Generator) -> Examples:
+    """Draw from the fits. Every curve is read without the same ``spoilt`` echoes, whatever its cluster found."""
+    drawn = []
+    for fit in fits:
+        distributions, parameters = fit.workings.draw().plain
+        for k in rng.integers(len(distributions), size=EACH * -(-CLUSTERS // len(fits))).tolist():
+            present = {name: values[k] for name, values in parameters.items() if values[k]}
+            drawn.append(Estimate(distributions[k], present))
+    terms = {
+        name: np.array([each.parameters.get(name, 0.0) for each in drawn]) for name in kernel.parameter_names
+    }
+    if "spoilt" in terms:
+        terms["spoilt"][:] = spoilt
+    curves = np.array([kernel.predict(*each) for each in drawn])
+    return Examples(np.array([each.distribution for each in drawn]), terms, curves, 1.0, SPLITS)
+
+
+def _slopes(kernel: Kernel, coding: Normal, cells: Cells) -> Array:
+    """Return the change of a point with each bin, about the mean example."""
+    usual = cells.estimate(cells.values.mean(axis=(0, 1), dtype=float)).distribution
+    step = 1e-4 * np.abs(usual).sum() + 1e-300
+    moved = [
+        coding.whiten(kernel.signal(kernel.factors, usual + step * (np.arange(usual.size) == k)))
+        @ coding.basis
+        for k in range(-1, usual.size)
+    ]
+    return (np.array(moved[1:]) - moved[0]) / step
+
+
 def cells_from_fits(job: Job, curves: Array, sigma: Array | None) -> tuple[Normal, Cells]:
     """``curves`` are rows of the linear model, and ``sigma`` any noise of their own."""
     rng, kernel = np.random.default_rng(0), job.kernel
@@ -77,34 +117,8 @@ def cells_from_fits(job: Job, curves: Array, sigma: Array | None) -> tuple[Norma
     whole = overall.workings.problem
     whiten, used = whole.compression.whitened, whole.compression.weights > 0
     white = whiten(curves)
-    labels, fits = _clusters(white, rng), []
-    for members in (labels == label for label in np.unique(labels)):
-        with suppress(ValueError):  # its curves are then fitted alone, and each says why it fails
-            fits.append(
-                (curves[members], _fit(job, curves[members], None if sigma is None else sigma[members]))
-            )
-    fits = [(members, fit) for members, fit in fits if fit.has_signal] or [(curves, overall)]
-    drawn = []
-    for _, fit in fits:
-        distributions, parameters = fit.workings.draw().plain
-        for k in rng.integers(len(distributions), size=EACH * -(-CLUSTERS // len(fits))).tolist():
-            drawn.append(
-                Estimate(
-                    distributions[k], {name: values[k] for name, values in parameters.items() if values[k]}
-                )
-            )
-    terms = {
-        name: np.array([each.parameters.get(name, 0.0) for each in drawn]) for name in kernel.parameter_names
-    }
-    if "spoilt" in terms:  # every curve is read without the echoes that the mean curve leaves out
-        terms["spoilt"][:] = overall.parameters.get("spoilt", 0.0)
-    examples = Examples(
-        np.array([each.distribution for each in drawn]),
-        terms,
-        np.array([kernel.predict(*each) for each in drawn]),
-        1.0,
-        SPLITS,
-    )
+    fits = _cluster_fits(job, curves, sigma, _clusters(white, rng)) or [(curves, overall)]
+    examples = _examples(kernel, [fit for _, fit in fits], overall.parameters.get("spoilt", 0.0), rng)
     # The kernel's own columns are in the basis too, so that a rare curve shows as a misfit, and not as noise.
     bins = np.unique(np.linspace(0, kernel.shape[1] - 1, 100).astype(int))
     columns = kernel.signal(kernel.factors, (np.arange(kernel.shape[1]) == bins[:, None]) * 1.0)
@@ -113,11 +127,4 @@ def cells_from_fits(job: Job, curves: Array, sigma: Array | None) -> tuple[Norma
     coding = Normal.spanning(np.r_[examples.curves[::8], columns], whiten, used, False, finest, not is_known)
     coding = replace(coding, typical=typical_noise(whole.frame.spread))
     cells = Cells.of(Prior([examples], _powers(job, fits, sigma), spread=WIDENING), coding, finest**2)
-    usual = cells.estimate(cells.values.mean(axis=(0, 1), dtype=float)).distribution
-    step = 1e-4 * np.abs(usual).sum() + 1e-300
-    moved = [
-        coding.whiten(kernel.signal(kernel.factors, usual + step * (np.arange(usual.size) == k)))
-        @ coding.basis
-        for k in range(-1, usual.size)
-    ]
-    return coding, replace(cells, columns=(np.array(moved[1:]) - moved[0]) / step)
+    return coding, replace(cells, columns=_slopes(kernel, coding, cells))
