@@ -72,6 +72,8 @@ PARTICLE_WIDTH = 0.15  # of the usual peak, in the log of the radius
 OUTLIER_RATE = 0.1  # the false discovery rate at which values are dropped
 SHARE_PRIOR = 20.0  # the discoveries that the shift is credited with before any are counted
 SIDE_SHARE = 0.05  # of those, for spread and for ranks
+TAIL_DRAWS = 30  # of decoys, beyond which their tail is extrapolated
+TAIL_DOUBT = 1.0  # standard errors, taken off each count of decoys
 
 # relations: the test of an outcome, or with covariates.
 TREND_SHARE = 0.71  # that goes to the first scores alone

@@ -42,6 +42,45 @@ def test_small_studies_find_more_than_t_tests_and_little_that_is_false(kind, siz
     assert ours[1] <= 0.08 * ours.sum() + 3
 
 
+NOISES = {
+    "log-normal": lambda rng, shape: rng.lognormal(size=shape),
+    "gamma, to the left": lambda rng, shape: -rng.gamma(1, size=shape),
+    "outliers": lambda rng, shape: rng.normal(size=shape) * np.where(rng.random(shape) < 0.02, 8, 1),
+}
+
+
+@pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.parametrize(
+    ("test", "sizes", "strata"),
+    [
+        (es.screen, (3, 20), 1),
+        (es.screen, (10, 2), 1),
+        (es.screen, (4, 20), 2),
+        (es.screen, (2, 3, 15), 1),
+        (es.screen, (3,) * 8, 1),
+        (es.markers, (2, 3, 15), 1),
+    ],
+)
+def test_small_groups_of_skewed_or_wild_noise_give_no_discoveries(test, sizes, strata, noise):
+    rng, y = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    stratum = np.arange(y.size) % strata
+    X = NOISES[noise](rng, (y.size, 10_000)) + rng.normal(0, 5, (strata, 10_000))[stratum]
+    result = test(X, y, strata=stratum if strata > 1 else None)
+    assert np.count_nonzero(result.qvalue <= 0.05) <= 3
+    assert np.mean(result.pvalue <= 1e-3) <= 2.5e-3
+
+
+@pytest.mark.parametrize("sizes", [(3, 20), (2, 10), (2, 3, 15)])
+def test_unequal_groups_of_normal_values_keep_their_power(sizes):
+    rng, y = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    X = rng.normal(size=(y.size, 3000))
+    X[y == 0, :900] += rng.uniform(1, 6, 900)
+    between = sum(size * np.square(X[y == k].mean(axis=0) - X.mean(axis=0)) for k, size in enumerate(sizes))
+    knowing_the_variance = stats.false_discovery_control(stats.chi2.sf(between, len(sizes) - 1))
+    found, most = (np.count_nonzero(q[:900] <= 0.05) for q in (es.screen(X, y).qvalue, knowing_the_variance))
+    assert found >= 0.97 * most
+
+
 def test_the_test_passes_smoothly_to_ranks(rng):
     X = rng.normal(size=(60, 300)) + np.outer(np.arange(60) % 2, np.linspace(0, 1, 300))
     results = {size: es.screen(X[:size], np.arange(size) % 2) for size in (40, 41, 59, 60)}

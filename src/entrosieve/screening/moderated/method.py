@@ -1,7 +1,5 @@
 """The tests of a small study, joined to the rank test, which takes over as the samples grow."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import special
 
@@ -15,34 +13,14 @@ from ..designs.groups import Question
 from ..findings import Evidence, benjamini_hochberg
 from ..matrices.bands import take_rows
 from ..study import Study
-from . import scale
-from .model import Layout, centred, contrast, fit, occupied, ratio, squares_of
+from . import scale, tails
+from .model import Layout, Model, Side, centred, contrast, fit, occupied, ratio, squares_of
 from .outliers import tamed
 from .spread import spread_test
-from .variances import Prior, prior_of
+from .variances import prior_of
 
 LEAST_COUNT = 15  # of a gene in all the samples together
 GROUPS, FEATURES = 10, 2**16  # at most in one model: groups beside a reference, and features
-
-
-class Side(NamedTuple):
-    """Indicators of the samples of one group, and of those that take part in its comparison."""
-
-    inside: Array
-    taken: Array
-
-
-class Model(NamedTuple):
-    """The features of one batch, on their scale, with and without outliers."""
-
-    values: Array
-    tame: Array
-    weights: Array
-    layout: Layout
-    squares: Array
-    prior: Prior
-    variance: Array
-    freedom: Array
 
 
 def _is_continuous(values: Array) -> Array:
@@ -83,29 +61,28 @@ def _model(raw: Array, depth: Array | None, layout: Layout) -> Model:
     )
 
 
-def _shift_test(model: Model, side: Side | None) -> tuple[Array, Array | int]:
+def _shift_test(model: Model, side: Side | None, nulls: dict[bytes, Array]) -> tuple[Array, Array | int]:
     """Return the p-values and the words of one side, or of all the groups together."""
     if side is not None:
         t = ratio(
             contrast(model.tame, model.weights * side.taken, model.layout.strata, side.inside),
             np.sqrt(model.variance),
         )
-        return 2 * special.stdtr(model.freedom, -np.abs(t)), shift_codes(t)
+        return tails.of_t(model, side, t, 2 * special.stdtr(model.freedom, -np.abs(t)), nulls), shift_codes(t)
     contrasts = np.maximum(occupied(model.weights, model.layout.groups) - 1, 1)
     between = (
         squares_of(centred(model.tame, model.weights, model.layout.strata), model.weights) - model.squares
     )
-    return special.fdtrc(
-        contrasts, model.freedom, ratio(np.maximum(between, 0) / contrasts, model.variance)
-    ), 0
+    f = ratio(np.maximum(between, 0) / contrasts, model.variance)
+    return tails.of_f(model, special.fdtrc(contrasts, model.freedom, f)), 0
 
 
 def _tests(
-    model: Model, side: Side | None, of_counts: bool, fade: float, by_ranks: Array
+    model: Model, side: Side | None, of_counts: bool, fade: float, by_ranks: Array, nulls: dict[bytes, Array]
 ) -> tuple[Array, Array]:
     """Return the log p-values of shift, spread and ranks together, and the words of whichever says most."""
     pvalues, words = np.ones((3, by_ranks.size)), np.zeros((3, by_ranks.size), int)
-    (pvalues[0], words[0]), pvalues[2] = _shift_test(model, side), np.exp(by_ranks)
+    (pvalues[0], words[0]), pvalues[2] = _shift_test(model, side, nulls), np.exp(by_ranks)
     able = np.array([True, False, pvalues[2].min() < 1e-3])
     is_plain = model.layout.strata.shape[1] == 1 and not of_counts
     if side is not None and is_plain and min(side.inside.sum(), (side.taken & ~side.inside).sum()) > 2:
@@ -158,10 +135,11 @@ def moderated_tests(study: Study, question: Question, fades: Array, by_ranks: Ev
         count = np.count_nonzero(fit_for_it)
         for features in np.array_split(np.flatnonzero(fit_for_it), -(-count // FEATURES)) if count else ():
             model = _model(values[features], depth if depth is None else depth[used], layout)
+            nulls: dict[bytes, Array] = {}
             for row in rows:
                 inside = group[used] == asked[row]
                 side = None if question.together else Side(inside, inside | control[used])
                 out.log_pvalues[features, row], out.words[features, row] = _tests(
-                    model, side, depth is not None, fades[row], out.log_pvalues[features, row]
+                    model, side, depth is not None, fades[row], out.log_pvalues[features, row], nulls
                 )
     return out

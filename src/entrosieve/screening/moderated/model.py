@@ -6,6 +6,7 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...compute.orthogonal import whitening
+from .variances import Prior
 
 MOST_SWEEPS = 200
 
@@ -23,6 +24,26 @@ class Layout(NamedTuple):
     @property
     def is_factorial(self) -> bool:
         return is_partition(self.groups) and is_partition(self.strata)
+
+
+class Side(NamedTuple):
+    """Indicators of the samples of one group, and of those that take part in its comparison."""
+
+    inside: Array
+    taken: Array
+
+
+class Model(NamedTuple):
+    """The features of one batch, on their scale, with and without outliers."""
+
+    values: Array
+    tame: Array
+    weights: Array
+    layout: Layout
+    squares: Array
+    prior: Prior
+    variance: Array
+    freedom: Array
 
 
 def is_partition(members: Array) -> bool:
