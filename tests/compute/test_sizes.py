@@ -60,7 +60,7 @@ def densities():
         ("scores.learnt.BLOCK", 250, estimators, 0),
         ("screening.matrices.columns.BLOCK", 7, tables, 1e-12),
         ("screening.matrices.columns.BLOCK", 900, tables, 1e-12),
-        ("screening.matrices.columns.CSR_BLOCKS", 1, tables, 1e-12),
+        ("screening.matrices.columns.ROW_RUN", 1, tables, 1e-12),
         ("screening.study.MOST_RESULTS", 1, tables, 1e-12),
         ("screening.study.MOST_KEPT", 5, lambda: es.screen(X, Y).pvalue, 0),
         ("inverse.stacks.job.BLOCK_CURVES", 3, stacks, 1e-9),

@@ -10,7 +10,7 @@ from ..compute.jit import entry, paced
 from ..compute.lanes import add_at, at_least, at_most, each, summed, where
 from ..compute.progress import waiting
 from ..compute.sources import interpreted_as, leaf
-from .orthonormal import fill_scores
+from .orthonormal import unit_scores
 from .sorting import count_runs
 
 BLOCK = 2**16
@@ -46,7 +46,7 @@ def _learn(
             counts[:size] = 0.0
             for i in each(known):
                 add_at(counts, levels[i], weights[j, i])
-        fill_scores(counts[:size], basis, len(scores), scores, start)
+        unit_scores(counts[:size], basis, scores, start)
         sizes[j], start = size, start + size
     return start
 

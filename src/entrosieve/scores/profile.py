@@ -6,9 +6,9 @@ import numpy as np
 
 from ..compute.arrays import Array
 from ..compute.lanes import add_at, each, index_of, summed
-from ..compute.linalg import set_scaled, sum_of
-from ..compute.sources import compiled, leaf
-from .orthonormal import fill_scores
+from ..compute.linalg import sum_of
+from ..compute.sources import compiled, inlined, leaf
+from .orthonormal import centred_ranks, fill_scores
 from .sorting import count_runs
 
 
@@ -28,14 +28,20 @@ class Profile(NamedTuple):
     """
 
     counts: Array
+    ranks: Array  # room for one stratum's
     scores: Array  # (degree rounded up to fours, levels)
+    fourths: Array  # (strata, degree): each score's sum of fourth powers
     starts: Array  # of each stratum's levels
     degrees: Array  # how many scores each stratum has
     spreads: Array  # the standard deviation of each stratum's scores
     sums: Array  # (groups, degree rounded up to fours)
     levels: Array  # of each key
-    untied_size: Array  # an array of one: the last feature's size if it had no ties, else -1
-    reused: Array  # and whether this one has that one's scores
+    state: Array  # of UNTIED_SIZE, REUSED and OMITTED
+
+
+# The last feature's size if it had no ties, else -1; whether this one has that one's scores; and by how many the
+# true levels outnumber the nodes that stand in for them.
+UNTIED_SIZE, REUSED, OMITTED = range(3)
 
 
 @compiled
@@ -49,16 +55,17 @@ def new_profile(size: int, strata: int, groups: int, degree: int) -> Profile:
     rows, levels = (degree + 3) // 4 * 4, size + strata + 1
     profile = Profile(
         np.empty(levels),
+        np.empty(levels),
         np.empty((rows, levels)),
+        np.empty((strata, degree)),
         np.empty(strata + 1, np.int64),
         np.empty(strata, np.int64),
         np.empty(strata),
         np.empty((groups, rows)),
         np.empty(size + 1, np.uint32),
-        np.empty(1, np.int64),
-        np.empty(1, np.int64),
+        np.empty(3, np.int64),
     )
-    profile.starts[0], profile.untied_size[0] = 0, -1
+    profile.starts[0], profile.state[UNTIED_SIZE] = 0, -1
     return profile
 
 
@@ -74,36 +81,30 @@ def count_levels(keys: Array, zeros: float, counts: Array, levels: Array) -> tup
     return count_runs(keys[negative:], above, counts, levels[negative:]), below if zeros > 0 else -1
 
 
-@leaf
-def score_stratum(
-    profile: Profile,
-    s: int,
-    count: int,
-    zero: int,
-    groups: Array,
-    levels: Array,
-    sizes: Array,
-    basis: int,
-    degree: int,
-) -> None:
-    """Score the ``count`` levels of stratum s, and add up each group's scores.
+@inlined
+def score_levels(profile: Profile, s: int, count: int, basis: int) -> None:
+    """Score the ``count`` levels of stratum s."""
+    start, state = profile.starts[s], profile.state
+    counts = profile.counts[start : start + count]
+    untied = len(profile.degrees) == 1 and sum_of(counts) == count
+    profile.starts[s + 1] = start + count
+    state[REUSED], state[OMITTED] = untied and count == state[UNTIED_SIZE], 0
+    state[UNTIED_SIZE] = count if untied else -1
+    if not state[REUSED]:
+        size = centred_ranks(counts, profile.ranks)
+        profile.degrees[s], profile.spreads[s] = fill_scores(
+            counts, profile.ranks, size, basis, False, profile.scores, start, profile.fourths[s]
+        )
 
-    ``groups`` and ``levels`` list the values that are not zero.
-    """
+
+@leaf
+def add_scores(profile: Profile, s: int, zero: int, groups: Array, levels: Array, sizes: Array) -> None:
+    """Add up each group's scores in stratum s. ``groups`` and ``levels`` list the values that are not zero."""
     scores, sums, start = profile.scores, profile.sums, profile.starts[s]
     if s == 0:
         for g in range(len(sums)):
             for j in each(len(scores)):
                 sums[g, j] = 0.0
-    counts = profile.counts[start : start + count]
-    untied = len(profile.degrees) == 1 and sum_of(counts) == count
-    profile.starts[s + 1] = start + count
-    profile.reused[0] = untied and count == profile.untied_size[0]
-    profile.untied_size[0] = count if untied else -1
-    if not profile.reused[0]:
-        profile.degrees[s], profile.spreads[s] = fill_scores(counts, basis, degree, scores, start)
-        for j in range(profile.degrees[s]):
-            set_scaled(scores[j, start : start + count], profile.spreads[s], scores[j, start:])
     for j in range(0, profile.degrees[s], 4):
         a, b, c, d = scores[j, start:], scores[j + 1, start:], scores[j + 2, start:], scores[j + 3, start:]
         # Everyone starts at zero's score, so that only the other values need a visit.
@@ -116,7 +117,7 @@ def score_stratum(
 
 
 @leaf
-def score_sample(sample: Sample, basis: int, degree: int, profile: Profile) -> None:
+def score_sample(sample: Sample, basis: int, profile: Profile) -> None:
     """Fill in the scores of a sorted sample and their sums over each group."""
     for s in range(len(sample.sizes)):
         first, stop = sample.starts[s], sample.starts[s + 1]
@@ -125,7 +126,8 @@ def score_sample(sample: Sample, basis: int, degree: int, profile: Profile) -> N
         count, zero = count_levels(
             sample.keys[first:stop], zeros, profile.counts[profile.starts[s] :], levels
         )
-        score_stratum(profile, s, count, zero, sample.groups[first:stop], levels, sizes, basis, degree)
+        score_levels(profile, s, count, basis)
+        add_scores(profile, s, zero, sample.groups[first:stop], levels, sizes)
 
 
 @leaf

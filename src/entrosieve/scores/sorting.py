@@ -61,9 +61,10 @@ def _scatter(source: Array, counters: Array, shift: int, out: Array) -> None:
     for digit in range(counters.size):
         start, counters[digit] = start + counters[digit], start
     for i in range(source.size):
-        at = np.uint64((source[i] >> shift) & mask)
-        out[counters[at]] = source[i]
-        counters[at] += 1
+        value = source[i]
+        at = np.uint64((value >> shift) & mask)
+        place = counters[at]
+        counters[at], out[place] = place + 1, value
 
 
 @leaf

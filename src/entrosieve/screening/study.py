@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..compute.blocks import map_blocks, thread_count
 from .designs.groups import Groups
 from .designs.traits import Traits
 from .matrices.bands import Bands, as_bands, take_columns
-from .matrices.columns import Columns, column_blocks, divided, relabelled
+from .matrices.columns import Columns, Strip, column_strips, divided, relabelled
 from .matrices.containers import Table
 from .matrices.encoding import Encoding, encoding_of
 from .matrices.scales import Hints
@@ -34,8 +35,11 @@ def _joined(results: Iterable[Sequence[Array]], features: int) -> list[Array]:
 
 
 def _in_memory(work: Work, cells: Array, width: int, threads: int, title: str, matrix: Any) -> list[Array]:
-    blocks = column_blocks(matrix, cells, threads, max(MOST_RESULTS // width, 1))
-    return _joined(map_blocks(lambda read: work(read()), blocks, threads, title), matrix.shape[1])
+    def on_strip(fetch: Strip) -> list[tuple[Array, ...]]:
+        return list(map_blocks(lambda read: work(read()), fetch(), 1))
+
+    strips = column_strips(matrix, cells, threads, max(MOST_RESULTS // width, 1))
+    return _joined(chain.from_iterable(map_blocks(on_strip, strips, threads, title)), matrix.shape[1])
 
 
 def normalised(encoding: Encoding, cells: Array, columns: Columns) -> Columns:

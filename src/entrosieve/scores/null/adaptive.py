@@ -8,12 +8,12 @@ from ...compute.arrays import Array
 from ...compute.lanes import each, sum_of_products
 from ...compute.sources import inlined, leaf
 from ..orthonormal import LEGENDRE
-from ..profile import Profile, Sample
+from ..profile import OMITTED, Profile, Sample
 from ..statistics import variance_of
 from .bins import Bins, make_bins
 from .combination import Combination, combined
 from .presence import is_rare, presence_tail
-from .rank_sum import counted, two_sided
+from .rank_sum import counted, is_countable, two_sided
 from .saddlepoint import signed_root
 from .tails import log_choose, log_normal_tail, log_pillai_tail
 
@@ -41,7 +41,7 @@ def choose_group(
         bins.z[j] = profile.sums[group, j] / math.sqrt(variance) if variance > 0.0 else 0.0
         for s in range(len(sizes)):
             share = sizes[s, group] / max(bins.totals[s], 1.0)
-            fourth += share * (1.0 - share) * bins.fourths[s, j]
+            fourth += share * (1.0 - share) * profile.fourths[s, j]
         if variance > 0.0 and usable == j:
             information = variance**2 / fourth
             if j == 0 or (j < most and information >= LEAST_INFORMATION and freedom >= LEAST_SAMPLES - 1):
@@ -95,10 +95,13 @@ def _calibrated(bins: Bins, profile: Profile, scores: int, square: float, freedo
 
 @inlined
 def _rank_sum(bins: Bins, profile: Profile, basis: int, observed: float, information: float) -> float:
-    samples, levels, single = bins.totals[0], profile.starts[-1], bins.members.size == 1
-    exact = counted(bins, profile, observed) if basis == LEGENDRE else np.inf
-    if exact < np.inf:
-        return exact
+    samples, levels, single = (
+        bins.totals[0],
+        profile.starts[-1] + profile.state[OMITTED],
+        bins.members.size == 1,
+    )
+    if basis == LEGENDRE and is_countable(bins):
+        return np.nan if profile.state[OMITTED] else counted(bins, profile, observed)
     untied = single and levels > 0.9 * samples
     square = bins.z[0] ** 2
     if (
@@ -113,6 +116,8 @@ def _rank_sum(bins: Bins, profile: Profile, basis: int, observed: float, informa
             else 0.25 / math.sqrt(information)
         )
         return math.log(2.0) + log_normal_tail(max(abs(bins.z[0]) - half_step, 0.0))
+    if profile.state[OMITTED]:
+        return np.nan
     make_bins(bins, profile)
     return two_sided(bins, observed)
 
@@ -128,15 +133,20 @@ def _least_possible(sizes: Array, totals: Array, group: int) -> float:
     return value
 
 
-@leaf
+@inlined
 def one_against_rest(
     bins: Bins, profile: Profile, sizes: Array, group: int, freedom: float, basis: int, table: Combination
 ) -> float:
-    """Return the log p-value of one group against all others, and leave its z in ``bins.z``."""
+    """Return the log p-value of one group against all others, and leave its z in ``bins.z``.
+
+    It is NaN if the tail needs the levels themselves, and the profile has only nodes that stand in for them.
+    """
     usable, information = choose_group(bins, profile, sizes, group, freedom, table.log_weights.size)
     if usable == 0:
         return 0.0
     best = _rank_sum(bins, profile, basis, profile.sums[group, 0], information)
+    if np.isnan(best):
+        return best
     square = 0.0
     for j in range(usable):
         square += bins.z[j] ** 2
@@ -144,6 +154,8 @@ def one_against_rest(
         guess = log_pillai_tail(square, k, k, freedom) - table.log_weights[k - 1] if square > 1.4 * k else 0.0
         if _is_promising(guess, best) and (best > DEEP or k == usable or guess < 1.1 * best):
             if guess < (-2.7 if information > 3.0 else -2.0) and not _is_normal(square, information):
+                if profile.state[OMITTED]:
+                    return np.nan
                 fair = _calibrated(bins, profile, k, square, freedom)
                 guess = log_pillai_tail(fair, k, k, freedom) - table.log_weights[k - 1]
             best = min(best, guess)

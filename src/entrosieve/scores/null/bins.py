@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute.arrays import Array
-from ...compute.lanes import each, highest, sum_of_products
+from ...compute.lanes import each, highest
 from ...compute.linalg import dot
 from ...compute.sources import compiled, inlined, leaf
-from ..profile import Profile
+from ..profile import REUSED, Profile
 from .peeling import Line, Peeling, new_peeling
 from .saddlepoint import Tilt, new_tilt
 
@@ -24,7 +24,6 @@ class Bins(NamedTuple):
     scores: Array
     ranges: Array  # of the first score within each bin
     starts: Array  # of each stratum's bins; the last is -1 until they are made
-    fourths: Array  # (strata, degree): each score's sum of fourth powers
     members: Array  # of the group under test, in each stratum
     totals: Array
     z: Array
@@ -42,7 +41,6 @@ def new_bins(size: int, strata: int, degree: int) -> Bins:
         np.empty((degree, bins)),
         np.empty(bins),
         np.empty(strata + 1, np.int64),
-        np.empty((strata, degree)),
         np.empty(strata),
         np.empty(strata),
         np.empty(degree),
@@ -56,16 +54,8 @@ def new_bins(size: int, strata: int, degree: int) -> Bins:
 @inlined
 def reset(bins: Bins, profile: Profile) -> None:
     """Start on a new feature. Its bins are made only if a test needs them."""
-    if profile.reused[0]:
-        return
-    bins.starts[-1] = -1
-    for s in range(len(bins.fourths)):
-        counts = profile.counts[profile.starts[s] : profile.starts[s + 1]]
-        for j in range(len(bins.scores)):
-            scores, total = profile.scores[j, profile.starts[s] :], 0.0
-            for i in each(counts.size):
-                total += sum_of_products(counts[i], (scores[i] * scores[i]) ** 2)
-            bins.fourths[s, j] = total
+    if not profile.state[REUSED]:
+        bins.starts[-1] = -1
 
 
 @leaf
@@ -73,7 +63,7 @@ def make_bins(bins: Bins, profile: Profile) -> None:
     """Merge neighbouring values. Large ties stay alone, and bins shrink towards both ends."""
     if bins.starts[-1] >= 0:
         return
-    strata = len(bins.fourths)
+    strata = bins.totals.size
     limit, angle = (64, math.pi / 26) if strata <= 4 else (24, math.pi / 10)
     at = bins.starts[0] = 0
     for s in range(strata):

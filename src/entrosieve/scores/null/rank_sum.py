@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from ...compute.arrays import Array
 from ...compute.lanes import each, index_of, summed
 from ...compute.linalg import add_scaled, set_scaled
-from ...compute.sources import leaf
+from ...compute.sources import inlined, leaf
 from ..profile import Profile
 from .bins import Bins
 from .peeling import STEEPEST, TOLERANCE, Line, extreme_sum, upper_tail
@@ -17,21 +18,34 @@ COUNTABLE = 85_000  # additions, up to which every subset is counted: 10 + 10 sa
 
 
 @leaf
-def counted(bins: Bins, profile: Profile, observed: float) -> float:
-    """Return the exact log p-value by counting subsets, or infinity where there are too many.
+def _table_of(totals: Array, chosen: Array) -> tuple[int, int, int, float]:
+    """Return a common multiple of the strata's sizes, the sums and members to keep count of, and the work for each sum.
 
-    Twice the mid-ranks, times a common multiple of the strata's sizes, are whole numbers.
+    Twice the mid-ranks, times that multiple, are whole numbers.
     """
-    strata, common, width, work, most = bins.members.size, 1, 1, 0.0, 0
+    strata, common, width, work, most = chosen.size, 1, 1, 0.0, 0
     for s in range(strata):
-        samples, members = int(bins.totals[s]), int(bins.members[s])
+        samples, members = int(totals[s]), int(chosen[s])
         members = min(members, samples - members) if strata == 1 else members
         if 0 < members < samples and common < COUNTABLE:
-            common = common * samples // math.gcd(common, samples)
+            common = samples if common == 1 else common * samples // math.gcd(common, samples)
             width, work, most = width + 2 * members, work + samples * members, max(most, members)
-    width = min(width - 1, COUNTABLE) * min(common, COUNTABLE) + 1
-    if work * width > COUNTABLE * (1 if strata == 1 else 4) or width * (most + 1) > bins.ways.size:
-        return np.inf
+    return common, min(width - 1, COUNTABLE) * min(common, COUNTABLE) + 1, most, work
+
+
+@inlined
+def is_countable(bins: Bins) -> bool:
+    _, width, most, work = _table_of(bins.totals, bins.members)
+    return (
+        work * width <= COUNTABLE * (1 if bins.members.size == 1 else 4)
+        and width * (most + 1) <= bins.ways.size
+    )
+
+
+@leaf
+def counted(bins: Bins, profile: Profile, observed: float) -> float:
+    """Return the exact log p-value, by counting subsets."""
+    strata, (common, width, most, _) = bins.members.size, _table_of(bins.totals, bins.members)
     ways, centre, reached = bins.ways, 0, 0
     ways[: width * (most + 1)] = 0.0
     ways[0] = 1.0

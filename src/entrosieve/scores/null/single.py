@@ -6,7 +6,7 @@ from ...compute.arrays import Array
 from ...compute.jit import entry
 from ...compute.linalg import set_scaled, sum_of
 from ..orthonormal import LEGENDRE
-from ..profile import new_profile, score_stratum
+from ..profile import add_scores, new_profile, score_levels
 from ..statistics import stratum_sizes
 from .adaptive import one_against_rest
 from .bins import new_bins, reset
@@ -21,7 +21,8 @@ def pooled_test(counts: Array, levels: Array, table: Combination, z: Array) -> f
     groups[:] = 0
     sizes[0, 0], sizes[0, 1] = levels.size, sum_of(counts) - levels.size
     set_scaled(profile.counts[: counts.size], 1.0, counts)
-    score_stratum(profile, 0, counts.size, -1, groups, levels, sizes[0], LEGENDRE, z.size)
+    score_levels(profile, 0, counts.size, LEGENDRE)
+    add_scores(profile, 0, -1, groups, levels, sizes[0])
     reset(bins, profile)
     value = one_against_rest(bins, profile, sizes, 0, stratum_sizes(sizes, bins.totals), LEGENDRE, table)
     set_scaled(z, 1.0, bins.z)

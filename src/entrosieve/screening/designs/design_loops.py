@@ -8,7 +8,7 @@ from ...compute.lanes import add_at, at_most, each, index_of, running, summed, w
 from ...compute.linalg import products, set_scaled, sum_of
 from ...compute.sources import leaf
 from ...scores.null.comoments import Cloud
-from ...scores.profile import Profile, Sample, count_levels, new_profile, new_sample, score_stratum
+from ...scores.profile import REUSED, Profile, Sample, count_levels, new_profile, new_sample, score_levels
 from ...scores.sorting import Sorter, new_sorter
 from ..matrices.columns import Columns, longest_column
 from ..matrices.sorted_column import read_column
@@ -21,7 +21,6 @@ def _score(
     column: int,
     everyone: Array,
     basis: int,
-    degree: int,
     sample: Sample,
     sorter: Sorter,
     profile: Profile,
@@ -30,8 +29,7 @@ def _score(
     read_column(columns, bits, column, everyone, sample, sorter)
     stored, known = sample.starts[1], sum_of(sample.sizes[0])
     count, zero = count_levels(sample.keys[:stored], known - stored, profile.counts, profile.levels)
-    nobody = sample.groups[:0]
-    score_stratum(profile, 0, count, zero, nobody, profile.levels[:0], everyone[0, :0], basis, degree)
+    score_levels(profile, 0, count, basis)
     return zero
 
 
@@ -46,7 +44,7 @@ def place_scores(
     profile = new_profile(longest, 1, 1, degree)
     everyone[:] = 1.0
     for f in paced(chosen.size):
-        zero = _score(columns, bits, chosen[f], everyone, basis, degree, sample, sorter, profile)
+        zero = _score(columns, bits, chosen[f], everyone, basis, sample, sorter, profile)
         set_scaled(known[f], 1.0, sample.sizes[0])
         for j in range(degree):
             own, out = profile.scores[j], scores[f, j]
@@ -100,7 +98,7 @@ def correlate(
     )
     everyone[:], last = 1.0, -1
     for f in paced(features):
-        zero = _score(columns, bits, f, everyone, basis, degree, sample, sorter, profile)
+        zero = _score(columns, bits, f, everyone, basis, sample, sorter, profile)
         stored, sets[f] = sample.starts[1], -1
         if sum_of(profile.counts[: profile.starts[1]]) < samples:
             continue
@@ -122,7 +120,7 @@ def correlate(
             for i in each(stored):
                 others[k, i] = contrasts[np.uint32(sample.groups[i]), k]
         products(own, others, out[f], False)
-        if not profile.reused[0]:
+        if not profile.state[REUSED]:
             last = f
             _merge_levels(profile, scale, cloud.points[f], cloud.weights[f], bins)
             for j in range(profile.degrees[0]):

@@ -1,4 +1,4 @@
-"""The compiled loops over a block of features: all groups at once, each against the rest, or against one."""
+"""The compiled loops over a block of features: all groups at once, or each against the rest."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...compute.jit import entry, paced
-from ...compute.lanes import each
 from ...compute.linalg import set_scaled
 from ...compute.sources import inlined, leaf
 from ...scores.null.adaptive import all_groups, choose_group, one_against_rest
@@ -14,12 +13,11 @@ from ...scores.null.bins import Bins, new_bins, reset
 from ...scores.null.combination import Combination
 from ...scores.null.enumeration import tie_pattern
 from ...scores.omnibus import between_groups, occupied_cells
-from ...scores.orthonormal import LEGENDRE
-from ...scores.profile import Profile, new_profile, new_sample, score_sample, score_stratum
+from ...scores.profile import Profile, new_profile, new_sample, score_sample
 from ...scores.sorting import new_sorter
 from ...scores.statistics import stratum_sizes
 from ..matrices.columns import Columns, longest_column
-from ..matrices.sorted_column import partition, read_column
+from ..matrices.sorted_column import read_column
 
 
 class Comparisons(NamedTuple):
@@ -39,7 +37,7 @@ def _auc(rank_sum: float, sizes: Array, totals: Array, group: int) -> float:
 
 
 @inlined
-def _compare(
+def compare_one(
     bins: Bins,
     profile: Profile,
     sizes: Array,
@@ -68,104 +66,10 @@ def against_rest(
     profile, bins = new_profile(longest, strata, groups, degree), new_bins(longest, strata, degree)
     for column in paced(features):
         read_column(columns, bits, column, sizes, sample, sorter)
-        score_sample(sample, basis, degree, profile)
+        score_sample(sample, basis, profile)
         reset(bins, profile)
         for row in range(rows):
-            _compare(bins, profile, sample.sizes, groups - rows + row, basis, table, out, column, row)
-
-
-@leaf
-def _tabulate(keys: Array, zeros: float, values: Array, counts: Array) -> int:
-    """List the distinct keys with their counts, zero among them even if it has none; return how many."""
-    size, zero = 0, -1
-    for i in range(keys.size + 1):
-        if zero < 0 and (i == keys.size or keys[i] > 0):
-            zero, values[size], counts[size] = size, 0, zeros
-            size += 1
-        if i < keys.size:
-            if size == 0 or values[size - 1] != keys[i]:
-                values[size], counts[size] = keys[i], 0.0
-                size += 1
-            counts[size - 1] += 1.0
-    return size
-
-
-@leaf
-def _pool(
-    values: Array, counts: Array, keys: Array, zeros: float, pooled: Array, levels: Array
-) -> tuple[int, int]:
-    """Insert a group's sorted keys into the reference's table; return its levels and which is zero."""
-    size, taken, zero, previous, j = 0, 0, -2, 0, 0
-    while j < keys.size or zero == -2:
-        is_zero = zero == -2 and (j == keys.size or keys[j] > 0)
-        key = 0 if is_zero else keys[j]
-        if is_zero or key != previous:
-            below, span = taken, values.size - taken
-            while span > 0:
-                half = span >> 1
-                below, span = (
-                    (below + half + 1, span - half - 1) if values[below + half] < key else (below, half)
-                )
-            set_scaled(pooled[size : size + below - taken], 1.0, counts[taken:])
-            shared = below < values.size and values[below] == key
-            size, taken = size + below - taken + 1, below + shared
-            pooled[size - 1] = counts[below] if shared else 0.0
-        previous = key
-        pooled[size - 1] += zeros if is_zero else 1.0
-        if not is_zero:
-            levels[j], j = size - 1, j + 1
-        elif pooled[size - 1] > 0.0:
-            zero = size - 1
-        else:
-            zero, size = -1, size - 1
-    set_scaled(pooled[size : size + values.size - taken], 1.0, counts[taken:])
-    return size + values.size - taken, zero
-
-
-@entry
-def against_reference(
-    columns: Columns, bits: Array, sizes: Array, reference: int, table: Combination, out: Comparisons
-) -> None:
-    """Test each other group against one. A feature is sorted once, and then only merged."""
-    longest = longest_column(columns)
-    strata, groups = sizes.shape
-    features, rows, degree = out.components.shape
-    sorter, sample = new_sorter(longest), new_sample(longest, strata, groups)
-    profile, bins = new_profile(longest + 1, strata, 2, degree), new_bins(longest, strata, degree)
-    starts, edges = np.empty(strata * groups + 1, np.int64), np.empty(strata + 1, np.int64)
-    values = np.empty(longest + strata, np.int64)
-    counts = np.empty(longest + strata)
-    pair = np.empty((strata, 2))
-    for column in paced(features):
-        read_column(columns, bits, column, sizes, sample, sorter)
-        for s in range(1, strata):
-            for i in each(sample.starts[s], sample.starts[s + 1]):
-                sample.groups[i] += s * groups
-        partition(sample.keys[: sample.starts[-1]], sample.groups, 1, starts, sorter)  # every label becomes 0
-        edges[0] = 0
-        for s in range(strata):
-            keys = sample.keys[starts[s * groups + reference] : starts[s * groups + reference + 1]]
-            pair[s, 1] = sample.sizes[s, reference]
-            edges[s + 1] = edges[s] + _tabulate(
-                keys, pair[s, 1] - keys.size, values[edges[s] :], counts[edges[s] :]
-            )
-        for row in range(rows):
-            group = row + (row >= reference)
-            for s in range(strata):
-                own = slice(starts[s * groups + group], starts[s * groups + group + 1])
-                theirs = slice(edges[s], edges[s + 1])
-                keys, levels, pair[s, 0] = sample.keys[own], profile.levels[own], sample.sizes[s, group]
-                count, zero = _pool(
-                    values[theirs],
-                    counts[theirs],
-                    keys,
-                    pair[s, 0] - keys.size,
-                    profile.counts[profile.starts[s] :],
-                    levels,
-                )
-                score_stratum(profile, s, count, zero, sample.groups[own], levels, pair[s], LEGENDRE, degree)
-            reset(bins, profile)
-            _compare(bins, profile, pair, 0, LEGENDRE, table, out, column, row)
+            compare_one(bins, profile, sample.sizes, groups - rows + row, basis, table, out, column, row)
 
 
 class Omnibus(NamedTuple):
@@ -195,7 +99,7 @@ def all_at_once(
     complete = stratum_sizes(sizes, bins.totals)
     for column in paced(features):
         read_column(columns, bits, column, sizes, sample, sorter)
-        score_sample(sample, basis, degree, profile)
+        score_sample(sample, basis, profile)
         reset(bins, profile)
         freedom, most = stratum_sizes(sample.sizes, bins.totals), 0.0
         for j in range(degree):

@@ -10,9 +10,10 @@ from ...scores.null.combination import combination
 from ...scores.null.enumeration import make_exact
 from ...scores.settings import Scores
 from ..matrices.columns import Columns
-from .group_loops import Comparisons, Omnibus, against_reference, against_rest, all_at_once
+from .group_loops import Comparisons, Omnibus, against_rest, all_at_once
 from .labels import encode, refuse_continuous
 from .pairs import signed_ranks
+from .reference_loop import against_reference
 
 MAX_CELLS = 10_000_000
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from ...compute.arrays import Array
 from ...compute.jit import entry, paced
-from ...compute.lanes import any_of, at_least, at_most, each, summed, where
-from ...compute.sources import inlined
-from ..matrices.columns import Columns, relabelled
+from ...compute.lanes import any_of, at_least, at_most, each, final, index_of, running, summed, where
+from ...compute.sources import inlined, interpreted_as
+from ..matrices.columns import Columns, longest_column, relabelled
 
 ODD, OTHER_ODD = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D  # multipliers that mix all the bits
 MOST_INVERTED = 20.0  # the mean up to which a binomial is drawn exactly
@@ -46,12 +46,24 @@ def _uniform(bits: Any) -> Any:
     return ((bits >> 12) + 2**51 + 0.5) * 2.0**-52
 
 
+@interpreted_as(lambda base, power: base**power)
+@inlined
+def _raised(base: Any, power: Any) -> Any:
+    """Take a small whole power without a branch on it."""
+    if power > 15:
+        return base**power
+    result = 1.0
+    for bit in range(4):
+        result, base = result * (1.0 + (base - 1.0) * ((power >> bit) & 1)), base * base
+    return result
+
+
 @inlined
 def _binomial(trials: Any, chance: Any, noise: Any) -> Any:
     """Draw by inversion, for a chance of up to a half; or, where the mean is large, from a skewed normal."""
     large = trials * chance > MOST_INVERTED
     few = where(large, 0.0, trials)
-    term, drawn, k = (1.0 - chance) ** np.int64(few), 0.0 * few, 0.0
+    term, drawn, k = _raised(1.0 - chance, np.int64(few)), 0.0 * few, 0.0
     left = _uniform(noise) - term
     while any_of((left > 0.0) & (k < few)):
         drawn = drawn + ((left > 0.0) & (k < few))
@@ -67,6 +79,7 @@ def _binomial(trials: Any, chance: Any, noise: Any) -> Any:
 
 @entry
 def _thin(columns: Columns, thinning: Thinning, out: Array, out_bits: Array) -> None:
+    doubtful = np.empty(longest_column(columns) + 1, np.uint32)
     for column in paced(columns.starts.size - 1):
         first, stop = columns.starts[column], columns.starts[column + 1]
         values, counts, bits = columns.values[first:stop], out[first:stop], out_bits[first:stop]
@@ -77,9 +90,19 @@ def _thin(columns: Columns, thinning: Thinning, out: Array, out_bits: Array) -> 
             count = np.rint(values[i] * thinning.per_unit[row])
             counts[i] = where((count > 0.0) & (count < 2.0**53), count, 0.0)
             key += summed(thinning.seeds[row] * (bits[i] >> 32))
+        # By Bernoulli's inequality most draws are plainly zero. Setting the others aside spares a branch on each.
+        waiting = 0
         for i in each(values.size):
             row = np.uint32(rows[i])
+            keep, noise = thinning.keep[row], _mixed(thinning.seeds[row] + key)
+            is_open = (counts[i] > 0.0) & (_uniform(noise) > 1.0 - counts[i] * at_most(keep, 1.0 - keep))
+            waiting = running(waiting, is_open)
+            doubtful[np.uint64(waiting - is_open)] = index_of(i)
+            plain = counts[i] * (keep > 0.5) / thinning.depth[row]
+            counts[i] = where(is_open, counts[i], where(counts[i] > 0.0, plain, values[i]))
+        for k in each(final(waiting)):
+            at = doubtful[k]
+            row = np.uint32(rows[at])
             keep = thinning.keep[row]
-            fewer = _binomial(counts[i], at_most(keep, 1.0 - keep), _mixed(thinning.seeds[row] + key))
-            left = where(keep > 0.5, counts[i] - fewer, fewer)
-            counts[i] = where(counts[i] > 0.0, left / thinning.depth[row], values[i])
+            fewer = _binomial(counts[at], at_most(keep, 1.0 - keep), _mixed(thinning.seeds[row] + key))
+            counts[at] = where(keep > 0.5, counts[at] - fewer, fewer) / thinning.depth[row]

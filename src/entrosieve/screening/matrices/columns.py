@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...compute.arrays import Array
+from ...compute.arrays import Array, constant
 from ...compute.blocks import map_blocks, slices
 from ...compute.jit import entry, paced
 from ...compute.lanes import add_at, each, summed
@@ -15,7 +15,8 @@ from ...compute.sources import interpreted_as, leaf
 from ...compute.sparse import is_sparse
 
 BLOCK = 2**18  # values in a block that is cheap to cut: it then stays in cache
-CSR_BLOCKS = 16  # each block of a CSR matrix costs a visit to every row, so there are few
+ROW_RUN = 48  # values of a row in a strip of a CSR matrix, which then repay the visit to that row
+STRIPS = 4  # for each thread at least, which bounds the memory
 
 
 class Columns(NamedTuple):
@@ -31,6 +32,7 @@ class Columns(NamedTuple):
 
 
 Reader = Callable[[], Columns]
+Strip = Callable[[], list[Reader]]
 
 
 @leaf
@@ -43,9 +45,21 @@ def longest_column(columns: Columns) -> int:
 
 def relabelled(columns: Columns, values: Array, cells: Array) -> Columns:
     """Give other values, and each sample's cell, to a block in which every sample is a cell of its own."""
-    return Columns(
-        columns.starts, values.ravel(), cells if columns.dense else cells.take(columns.cells), columns.dense
-    )
+    if columns.dense:
+        return Columns(columns.starts, values.ravel(), cells, True)
+    return Columns(columns.starts, values.ravel(), _cells_of(columns.cells, cells), False)
+
+
+def _cells_of(rows: Array, cells: Array) -> Array:
+    found = np.empty(rows.size, np.int32)
+    _look_up(constant(rows), constant(cells), found)
+    return found
+
+
+@entry
+def _look_up(rows: Array, cells: Array, out: Array) -> None:
+    for i in each(out.size):
+        out[i] = cells[np.uint64(rows[i])]
 
 
 def divided(columns: Columns, depth: Array, cells: Array) -> Columns:
@@ -80,23 +94,26 @@ def canonical(matrix: Any) -> Any:
     return matrix.astype(np.int8) if matrix.dtype.kind == "b" else matrix
 
 
-def column_blocks(matrix: Any, cells: Array, threads: int, widest: int) -> list[Reader]:
-    """Return a reader for each block of at most ``widest`` columns."""
+def column_strips(matrix: Any, cells: Array, threads: int, widest: int) -> list[Strip]:
+    """Return the strips of columns that are fetched together. Each gives its blocks, of at most ``widest`` columns."""
     if not is_sparse(matrix):
         step = min(max(BLOCK // len(matrix), 8 if len(matrix) < 2**20 else 1), widest)
-        return [partial(_dense, matrix, part, cells) for part in slices(matrix.shape[1], step)]
+        return [
+            partial(list, [partial(_dense, matrix, part, cells)]) for part in slices(matrix.shape[1], step)
+        ]
     matrix = canonical(matrix if matrix.nnz else matrix.tocsc())
     if matrix.format == "csc":
         edges = edges_of(matrix.indptr, BLOCK, widest)
-        return [partial(_csc, matrix, first, stop, cells) for first, stop in pairwise(edges)]
+        return [partial(list, [partial(_csc, matrix, first, stop, cells)]) for first, stop in pairwise(edges)]
 
     starts = np.zeros(matrix.shape[1] + 1, np.int64)
     _count_columns(matrix.indices[: matrix.indptr[-1]], starts[1:])
     starts = starts.cumsum()
-    edges = edges_of(starts, max(starts[-1] // max(CSR_BLOCKS, 8 * threads), BLOCK), widest)
-    # Where each row enters each block. For a matrix of few values a row, that table outgrows the matrix.
+    values = max(min(ROW_RUN * matrix.shape[0], starts[-1] // (STRIPS * threads)), BLOCK)
+    edges = edges_of(starts, values, STRIPS * widest)
+    # Where each row enters each strip. For a matrix of few values a row, that table outgrows the matrix.
     if edges.size * matrix.shape[0] > max(starts[-1] // 2, BLOCK):
-        return column_blocks(matrix.tocsc(), cells, threads, widest)
+        return column_strips(matrix.tocsc(), cells, threads, widest)
     cuts = np.empty((edges.size, matrix.shape[0]), np.int32)
     rows = slices(matrix.shape[0], -(-matrix.shape[0] // threads))
     list(
@@ -105,7 +122,7 @@ def column_blocks(matrix: Any, cells: Array, threads: int, widest: int) -> list[
         )
     )
     return [
-        partial(_csr, matrix, starts[first : stop + 1], first, cuts[k : k + 2], cells)
+        partial(_csr, matrix, starts[first : stop + 1], first, cuts[k : k + 2], cells, widest)
         for k, (first, stop) in enumerate(pairwise(edges))
     ]
 
@@ -138,15 +155,21 @@ def _dense(matrix: Array, part: slice, cells: Array) -> Columns:
 def _csc(matrix: Any, first: int, stop: int, cells: Array) -> Columns:
     starts = matrix.indptr[first : stop + 1].astype(np.int64)
     rows, values = matrix.indices[starts[0] : starts[-1]], _as_floats(matrix.data[starts[0] : starts[-1]])
-    return Columns(starts - starts[0], values, cells.take(rows), False)
+    return Columns(starts - starts[0], values, _cells_of(rows, cells), False)
 
 
-def _csr(matrix: Any, starts: Array, first: int, cuts: Array, cells: Array) -> Columns:
+def _csr(matrix: Any, starts: Array, first: int, cuts: Array, cells: Array, widest: int) -> list[Reader]:
     starts = starts - starts[0]
     bits = matrix.data.view(f"i{matrix.data.itemsize}")  # so that two compiled loops serve every type
     moved, tags = np.empty(starts[-1], bits.dtype), np.empty(starts[-1], np.int32)
     _gather(matrix.indptr, matrix.indices, bits, cuts, first, starts, cells, moved, tags)
-    return Columns(starts, _as_floats(moved.view(matrix.dtype)), tags, False)
+
+    def block(first: int, stop: int) -> Columns:
+        part = slice(starts[first], starts[stop])
+        values = _as_floats(moved[part].view(matrix.dtype))
+        return Columns(starts[first : stop + 1] - starts[first], values, tags[part], False)
+
+    return [partial(block, *ends) for ends in pairwise(edges_of(starts, BLOCK, widest))]
 
 
 @entry

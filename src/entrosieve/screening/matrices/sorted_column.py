@@ -5,7 +5,7 @@ import numpy as np
 from ...compute.arrays import Array
 from ...compute.lanes import add_at, at_least, each, final, lowest, running, summed, where
 from ...compute.linalg import set_scaled
-from ...compute.sources import interpreted_as, leaf
+from ...compute.sources import inlined, interpreted_as, leaf
 from ...scores.profile import Sample
 from ...scores.sorting import Sorter, sort_labelled
 from .columns import Columns
@@ -22,7 +22,7 @@ def _by_argsort(keys: Array, cells: Array, width: int, starts: Array, sorter: So
 
 
 @interpreted_as(_by_argsort)
-@leaf
+@inlined
 def partition(keys: Array, cells: Array, width: int, starts: Array, sorter: Sorter) -> None:
     """Bring the keys of each ``cells // width`` together, in order, and keep ``cells % width``."""
     for k in range(starts.size):
