@@ -1,4 +1,4 @@
-"""Speed of batches, joint selection, and screening from disk."""
+"""Speed of stacks of curves, and of screening from disk."""
 
 import subprocess
 import sys
@@ -7,11 +7,12 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from scipy import optimize
 
 import entrosieve as es
 
 from .decays import Tikhonov, total_variation
-from .harness import clock, duration, seconds, table
+from .harness import clock, duration, gain, seconds, speed_up, table
 
 TIME, GRID = np.arange(1, 49) * 10.0, np.geomspace(10, 2000, 60)
 KERNEL = es.kernels.t2(TIME, grid=GRID)
@@ -31,42 +32,51 @@ def two_pools(count, seed=0):
     return rng.normal(truth @ KERNEL.matrix.T, 1 / 250), truth
 
 
-def batches():
-    data, truth = two_pools(20_000)
-    ridge = Tikhonov(KERNEL.matrix)
-    found, peer = clock(lambda: np.array([ridge.chi_square(curve) for curve in data[:2000]]))
+def triangles(count, echoes, spacing, bins, signal_to_noise):
+    """Return a kernel, and decays of two triangular pools with their distributions."""
+    rng, grid = np.random.default_rng(echoes), np.geomspace(spacing, 2000, bins)
+    kernel, fast = (
+        es.kernels.t2(spacing * np.arange(1, echoes + 1), grid=grid),
+        rng.uniform(0.05, 0.4, (count, 1)),
+    )
+    truth = np.zeros((count, bins))
+    for share, centres in (fast, (15, 30)), (1 - fast, (60, 150)):
+        away = np.abs(np.log(grid / rng.uniform(*centres, (count, 1))))
+        pool = np.maximum(1 - away / rng.uniform(0.25, 0.6, (count, 1)), 0)
+        truth += share * pool / pool.sum(axis=1, keepdims=True)
+    return kernel, rng.normal(truth @ kernel.matrix.T, 1 / signal_to_noise), truth
+
+
+def stack_rows(name, kernel, data, truth, some=500):
+    ridge, first = Tikhonov(kernel.matrix), data[:some]
+    found, peer = clock(lambda: np.array([ridge.chi_square(curve) for curve in first]))
+    plain, least = clock(lambda: np.array([optimize.nnls(kernel.matrix, curve)[0] for curve in first]))
+    theirs = float(total_variation(found, truth[:some]).mean())
+    yield name, "NNLS, chi-square rule", duration(peer / some), "", "", theirs
     yield (
-        "NNLS, chi-square rule",
-        duration(peer / 2000),
+        "",
+        "NNLS, no ridge",
+        duration(least / some),
         "",
         "",
-        float(total_variation(found, truth[:2000]).mean()),
+        float(total_variation(plain, truth[:some]).mean()),
     )
     for job in es.select, es.invert:
-        job(KERNEL, data[:9])
-        (fits, one), (_, two) = (clock(lambda job=job, n=n: job(KERNEL, data, n_jobs=n)) for n in (1, 2))
-        error = float(total_variation(fits.distribution[:2000], truth[:2000]).mean())
-        yield (
+        job(kernel, data[:9])
+        (fits, one), (_, two) = (clock(lambda job=job, n=n: job(kernel, data, n_jobs=n)) for n in (1, 2))
+        error, title = (
+            float(total_variation(fits.distribution[:some], truth[:some]).mean()),
             f"`{job.__name__}`",
-            duration(one / len(data)),
-            f"{peer * 10 / one:.3g}x",
-            f"{one / two:.2f}x",
-            error,
         )
+        gain(f"{title}, stacks", "ridge NNLS", theirs / error)
+        ratio = speed_up(f"{title}, stacks", "ridge NNLS", peer / some / (one / len(data)))
+        yield "", title, duration(one / len(data)), ratio, f"{one / two:.2f}x", error
 
 
-def joint():
-    from pysensors import SSPOR
-    from pysensors.basis import SVD
-
-    known, new = two_pools(2000, 1)[0], two_pools(2000, 2)[0]
-    for size in 3, 4, 6, 8:
-        ours, theirs = (
-            es.select_jointly(KERNEL, known, size),
-            SSPOR(SVD(size), n_sensors=size).fit(known, quiet=True),
-        )
-        predictions = ours.predict(new[:, ours.selected]), theirs.predict(new[:, theirs.selected_sensors])
-        yield size, *(float(np.sqrt(np.mean((prediction - new) ** 2))) for prediction in predictions)
+def batches(count=5000):
+    yield from stack_rows("48 echoes, 60 bins, 250", KERNEL, *two_pools(count))
+    yield from stack_rows("32 echoes, 40 bins, 100", *triangles(count, 32, 8.0, 40, 100))
+    yield from stack_rows("200 echoes, 100 bins, 400", *triangles(count, 200, 2.0, 100, 400))
 
 
 def in_a_process(setup, call):
@@ -113,25 +123,27 @@ def large():
 def main():
     warnings.simplefilter("ignore")
     table(
-        "Batches",
-        "20,000 two-pool decays of 48 echoes on 60 bins, at signal-to-noise 250. The peer runs on the first 2,000 with its SVD "
-        "done once, and every error (mean total variation) is on those.",
-        ("Method", "A curve, one thread", "Speed-up", "Two threads over one", "Error"),
+        "Stacks",
+        "5,000 two-pool decays. The peer is a loop over SciPy's NNLS, with its SVD done once. It runs on the first 500, and every "
+        "error (mean total variation) is on those. Without a ridge it is quicker than we are, and gives spikes.",
+        (
+            "Stack, signal-to-noise",
+            "Method",
+            "A curve, one thread",
+            "Speed-up",
+            "Two threads over one",
+            "Error",
+        ),
         batches(),
+        alone=True,
     )
     table(
-        "Joint selection",
-        "Root-mean-square error on 2,000 new decays, predicted from the chosen values alone. The noise is 0.004.",
-        ("Points", "entrosieve", "Pivoted QR (python-sensors)"),
-        joint(),
+        "Large inputs",
+        "Two threads, in a new process, with its peak resident memory. The cells are 100,000 repeated ten times, in 20 random groups, as CSR.",
+        ("Job", "Time", "Memory"),
+        large(),
+        alone=True,
     )
-    if "quick" not in sys.argv:
-        table(
-            "Large inputs",
-            "Two threads, in a new process, with its peak resident memory. The cells are 100,000 repeated ten times, in 20 random groups, as CSR.",
-            ("Job", "Time", "Memory"),
-            large(),
-        )
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectKBest, mutual_info_classif
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_validate
@@ -13,7 +13,7 @@ from sklearn.preprocessing import QuantileTransformer, StandardScaler
 
 import entrosieve as es
 
-from .harness import RACE, SHARED, duration, race, table
+from .harness import RACE, SHARED, duration, gain, race, table
 from .screening import studies
 
 MODELS = {
@@ -48,6 +48,8 @@ def accuracy():
     rows, rng = [], np.random.default_rng(0)
     for name, X, y in studies():
         rows.append([validated(model, X, y) for model in MODELS.values()])
+        best = 1 + np.argmin([loss for _, loss, _ in rows[-1][1:]])
+        gain("Log loss, expression studies", list(MODELS)[best], rows[-1][best][1] / rows[-1][0][1])
         yield name, *map(cell, rows[-1])
     yield "**mean**", *map(cell, np.mean(rows, axis=0))
     for name, data in (
@@ -69,16 +71,22 @@ def speed():
         X[y == 1, :10] += 0.5
         size = f"{shape[0]:,} x {shape[1]:,}"
         yield race(
+            "`ComparisonClassifier.fit`",
             f"`ComparisonClassifier.fit`, {size}",
             lambda X=X, y=y: MODELS["entrosieve"].fit(X, y),
             random_forest=lambda X=X, y=y: MODELS["random forest"].fit(X, y),
+            boosting=lambda X=X, y=y: HistGradientBoostingClassifier(early_stopping=True).fit(X, y),
+            logistic_regression=lambda X=X, y=y: MODELS["logistic regression"].fit(X, y),
         )
         yield race(
+            "`ScoreSelector.fit`",
             f"`ScoreSelector.fit`, {size}",
             lambda X=X, y=y: es.ScoreSelector().fit(X, y),
             mutual_information=lambda X=X, y=y: mutual_info_classif(X, y),
+            F_test=lambda X=X, y=y: SelectKBest().fit(X, y),
         )
         yield race(
+            "`ScoreTransformer`",
             f"`ScoreTransformer.fit_transform`, {size}",
             lambda X=X: es.ScoreTransformer().fit_transform(X),
             QuantileTransformer=lambda X=X: QuantileTransformer().fit_transform(X),
@@ -94,7 +102,7 @@ def main():
             ("Study", *MODELS),
             accuracy(),
         )
-    table("Speed of the estimators", "Warm, one thread.", RACE, speed())
+    table("Speed of the estimators", "Warm, one thread.", RACE, speed(), alone=True)
 
 
 if __name__ == "__main__":

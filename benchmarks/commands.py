@@ -56,6 +56,7 @@ def main():
             "Each as a whole process. The first run starts from an empty cache, and the warm ones follow `entrosieve compile`.",
             ("Command", "First run", "Warm", "Ratio", "Memory", "Only importing a peer"),
             rows(),
+            alone=True,
         )
 
 

@@ -2,13 +2,15 @@
 
 import warnings
 from contextlib import suppress
+from functools import partial
+from itertools import product
 
 import numpy as np
 from scipy import stats
 
 import entrosieve as es
 
-from .harness import RACE, race, table
+from .harness import RACE, gain, race, table
 from .screening import alternatives
 
 
@@ -59,8 +61,21 @@ def fftkde(x, rule, grid):
     return np.interp(grid, *FFTKDE(bw=rule).fit(x).evaluate(4096), 0, 0)
 
 
+def normal_mixture(x, grid):
+    """Add components for as long as the BIC falls within two more."""
+    from sklearn.mixture import GaussianMixture
+
+    fits = []
+    while len(fits) < 3 or np.argmin([bic for bic, _ in fits]) > len(fits) - 3:
+        model = GaussianMixture(len(fits) + 1, covariance_type="spherical", tol=1e-4, random_state=0).fit(
+            x[:, None]
+        )
+        fits.append((model.bic(x[:, None]), model))
+    return np.exp(min(fits, key=lambda fit: fit[0])[1].score_samples(grid[:, None]))
+
+
 def errors(shape, size, seeds, ours=True):
-    """Return the mean integrated squared error of ``density``, or the least of the three KDE rules'."""
+    """Return the mean integrated squared error of ``density``, or the least of the peers'."""
     grid, step = np.linspace(
         min(p.ppf(5e-4) for _, p in shape) - 0.5, max(p.isf(5e-4) for _, p in shape) + 0.5, 3000, retstep=True
     )
@@ -69,6 +84,7 @@ def errors(shape, size, seeds, ours=True):
         "scipy": lambda x: stats.gaussian_kde(x)(grid),
         "silverman": lambda x: fftkde(x, "silverman", grid),
         "ISJ": lambda x: fftkde(x, "ISJ", grid),
+        "mixture": lambda x: normal_mixture(x, grid),
     }
     for seed in seeds:
         x = draw(shape, size, np.random.default_rng(seed))
@@ -85,25 +101,24 @@ def accuracy(seeds=range(1000, 1020)):
             ratios.append(
                 [errors(shape, size, seeds, ours=False) / errors(shape, size, seeds) for size in (200, 2000)]
             )
-            yield name, *ratios[-1]
+            yield name, *(gain("`density`", "three KDE rules, normal mixture", ratio) for ratio in ratios[-1])
         yield f"**{title}, geometric mean**", *np.exp(np.log(ratios).mean(axis=0))
 
 
 def speed():
-    grid = np.linspace(-4, 4, 4096)
-    for name in "bimodal", "claw":
-        for size in 200, 1_000_000:
-            x = np.random.default_rng(0).permutation(draw(MARRON_WAND[name], size, np.random.default_rng(0)))
-            yield race(
-                f"`density`, {size:,} points, {name}",
-                lambda x=x: es.density(x).pdf(grid),
-                KDEpy_ISJ=lambda x=x: fftkde(x, "ISJ", grid),
-            )
-    for size in 100, 100_000:
-        x, y = np.random.default_rng(0).normal([[0], [0.1]], size=(2, size))
+    shapes = {"gamma": [(1, stats.gamma(3))], "lognormal": [(1, stats.lognorm(0.6))]}
+    for size in 200, 1_000_000:
+        for name, shape in (shapes | {name: MARRON_WAND[name] for name in ("bimodal", "claw")}).items():
+            x = np.random.default_rng(11).permutation(draw(shape, size, np.random.default_rng(11)))
+            grid, job = np.linspace(x.min(), x.max(), 4096), f"`density`, {size:,} values"
+            ours, theirs = lambda x=x, grid=grid: es.density(x).pdf(grid), partial(fftkde, x, "ISJ", grid)
+            yield race(job, f"{job}, {name}", ours, KDEpy_ISJ=theirs)
+    for size, digits in product((100, 100_000), (15, 1)):
+        x, y = np.random.default_rng(11).normal([[0], [0.1]], size=(2, size)).round(digits)
         yield race(
-            f"`compare`, {size:,} + {size:,}",
-            lambda x=x, y=y: es.compare(x, y),
+            "`compare`",
+            f"`compare`, {size:,} + {size:,}" + ", tied" * (digits == 1),
+            lambda x=x, y=y: es.compare(x, y).pvalue,
             Anderson_Darling=lambda x=x, y=y: stats.anderson_ksamp([x, y]),
         )
 
@@ -117,7 +132,10 @@ def power(draws=1000):
     for name, other, digits in cases + [(name, other[:30], 9) for name, other in alternatives(rng, draws)]:
         pairs = list(zip(rng.normal(size=other.shape).round(digits).T, other.round(digits).T, strict=True))
         tests = es.compare, stats.ks_2samp, lambda x, y: stats.anderson_ksamp([x, y])
-        yield name, *(float(np.mean([test(x, y).pvalue <= 0.05 for x, y in pairs])) for test in tests)
+        rates = [float(np.mean([test(x, y).pvalue <= 0.05 for x, y in pairs])) for test in tests]
+        if not name.startswith("none"):
+            gain("Power of `compare`", "Anderson-Darling", rates[0] / max(rates[1:]))
+        yield name, *rates
 
 
 def fitted_normal(repeats=2000):
@@ -136,7 +154,10 @@ def fitted_normal(repeats=2000):
         for size in 20, 50, 200, 1000:
             samples = truth.rvs((repeats, size), random_state=size)
             ours = np.mean([es.compare(x, stats.norm).pvalue <= 0.05 for x in samples])
-            cells.append(f"{ours:.3f} / {np.mean(stats.shapiro(samples, axis=1).pvalue <= 0.05):.3f}")
+            theirs = np.mean(stats.shapiro(samples, axis=1).pvalue <= 0.05)
+            if name != "normal":
+                gain("Power against a fitted normal", "Shapiro-Wilk", ours / theirs)
+            cells.append(f"{ours:.3f} / {theirs:.3f}")
         yield name, *cells
 
 
@@ -150,13 +171,19 @@ def main():
     warnings.simplefilter("ignore")
     table(
         "Error of densities",
-        "The integrated squared error of the best of SciPy's KDE and KDEpy's Silverman and ISJ rules, picked for each case, over "
+        "The integrated squared error of the best of SciPy's KDE, KDEpy's Silverman and ISJ rules and scikit-learn's normal mixture by BIC, picked for each case, over "
         "ours; above 1 we are better. Means of 20 samples. The Marron-Wand shapes are normal mixtures, which one of our bases can "
         "match; no base matches the others.",
         ("Shape", "n = 200", "n = 2,000"),
         accuracy(),
     )
-    table("Speed of densities", "Fitting and evaluating on 4,096 points, warm, one thread.", RACE, speed())
+    table(
+        "Speed of densities",
+        "Warm, one thread. A density is fitted and evaluated on 4,096 points. `compare` gives its p-value, and has not yet fitted its density. Silverman's rule is quicker than ISJ, and fails on several modes.",
+        RACE,
+        speed(),
+        alone=True,
+    )
     table(
         "Power of compare",
         "Rejections at the 5% level: 4,000 null draws of 50 + 50, and 1,000 draws of 30 + 30 for each difference.",

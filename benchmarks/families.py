@@ -1,12 +1,13 @@
 """Error and coverage of ``invert`` on families of problems that are unlike one another."""
 
 import numpy as np
+from scipy import optimize
 
 import entrosieve as es
 from entrosieve.inverse.invert.peaks import basins
 
 from .decays import total_variation
-from .harness import clock, duration, table
+from .harness import clock, duration, gain, table
 from .inversion import band_figures
 from .problems import FAMILIES, TUNING, peers, problem
 
@@ -37,6 +38,19 @@ def hits(fit, p):
             taken.add(true_labels[at])
 
 
+def pruned(p):
+    """Drop NNLS's least needed bin for as long as that costs less than the extended BIC asks, as one would for lines."""
+    masses, misfit = optimize.nnls(p.matrix, p.data, maxiter=100 * p.truth.size)
+    variance = p.sigma**2 if p.sigma else misfit**2 / max(p.data.size - np.count_nonzero(masses), 1)
+    while (kept := np.flatnonzero(masses)).size > 1:
+        costs = masses[kept] ** 2 / np.square(np.linalg.pinv(p.matrix[:, kept])).sum(axis=1)
+        if costs.min() > variance * np.log(p.data.size * masses.size**2):
+            break
+        kept, masses = np.delete(kept, costs.argmin()), np.zeros(masses.size)
+        masses[kept] = optimize.nnls(p.matrix[:, kept], p.data, maxiter=100 * p.truth.size)[0]
+    return masses
+
+
 def rows(found):
     ratios = {}
     for family in FAMILIES:
@@ -46,7 +60,7 @@ def rows(found):
         )
         errors = np.mean(
             [
-                total_variation(np.array([fit.distribution, *peers(p)]), p.truth)
+                total_variation(np.array([fit.distribution, *peers(p), pruned(p)]), p.truth)
                 for fit, p in zip(fits, problems, strict=True)
             ],
             axis=0,
@@ -56,7 +70,9 @@ def rows(found):
             coverage.append(band_figures(*fit.interval(), p.truth)[0])
             found += hits(fit, p)
         ratios[family], best = errors[0] / errors[1:].min(), errors[1:].argmin()
-        peer = f"{('NNLS', 'GCV', 'chi-square')[best]} {errors[1 + best]:.3f}"
+        peer = f"{('NNLS', 'GCV', 'chi-square', 'pruned')[best]} {errors[1 + best]:.3f}"
+        if family not in TUNING:
+            gain("`invert`, other kernels", "four forms of NNLS", 1 / ratios[family])
         yield (
             family + " (tuned on)" * (family in TUNING),
             f"{errors[0]:.3f}",
@@ -76,7 +92,7 @@ def main():
     found = []
     table(
         "Any kernel",
-        "Mean total-variation error on 40 problems of each family, at signal-to-noise 50 to 1,000, beside the best of NNLS and of "
+        "Mean total-variation error on 40 problems of each family, at signal-to-noise 50 to 1,000, beside the best of NNLS, NNLS pruned by the extended BIC, and "
         "Tikhonov's ridge by GCV and by the chi-square rule. The noise is given only where there are fewer points than bins. Coverage "
         "is by 95% bands, of the bins above a tenth of the highest.",
         ("Family", "Error", "Best peer", "Ratio", "Coverage", "Time"),

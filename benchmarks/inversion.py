@@ -1,4 +1,4 @@
-"""Accuracy, bands and speed of ``invert``, ``select`` and ``plan``."""
+"""Accuracy, bands and speed of ``invert`` and ``select``."""
 
 import warnings
 
@@ -8,16 +8,18 @@ from scipy import optimize
 import entrosieve as es
 
 from .decays import Tikhonov, decay, total_variation
-from .harness import RACE, SHARED, clock, duration, peak_bytes, race, seconds, table
+from .harness import RACE, SHARED, clock, duration, gain, peak_bytes, race, seconds, speed_up, table
 
 SEEDS = range(10_000, 10_150)  # tuning used seeds below 1,000 and other shapes
 
 
-def deerlab(problem):
+def deerlab(problem, bands=False):
     import deerlab as dl
 
     with warnings.catch_warnings(action="ignore"):
-        return dl.snlls(problem.data, problem.matrix, lbl=np.zeros(problem.grid.size), reg=True, verbose=0)
+        return dl.snlls(
+            problem.data, problem.matrix, lbl=np.zeros(problem.grid.size), reg=True, uq=bands, verbose=0
+        )
 
 
 def band_figures(low, high, truth):
@@ -40,10 +42,15 @@ def accuracy():
         [decay(seed, widths=(0.005, 0.03), peaks=(1, 1)) for seed in SEEDS[:40]],
         [decay(seed, widths=(0.8, 1.6), peaks=(1, 1)) for seed in SEEDS[:40]],
     ]
+    banded = {
+        "`invert`": lambda p: es.invert(p.matrix, p.data).interval(),
+        "DeerLab": lambda p: deerlab(p, True).linUncert.ci(95).T,
+    }
+    errors, times = {}, {}
     for name, method in methods.items():
         method(sets[0][0])
         fits = [[clock(lambda p=p, method=method: method(p)) for p in problems] for problems in sets]
-        errors = [
+        errors[name] = [
             np.mean(
                 [
                     total_variation(getattr(f, "distribution", getattr(f, "lin", f)), p.truth)
@@ -52,13 +59,19 @@ def accuracy():
             )
             for found, problems in zip(fits, sets, strict=True)
         ]
-        bands = ["", ""]
-        if name in ("`invert`", "DeerLab"):
-            ends = [f.interval() if name == "`invert`" else f.linUncert.ci(95).T for f, _ in fits[0]]
-            bands = np.mean(
-                [band_figures(*band, p.truth) for band, p in zip(ends, sets[0], strict=True)], axis=0
-            )
-        yield name, *errors, *bands, duration(np.mean([time for _, time in fits[0]]))
+        bands = ["", "", ""]
+        if band := banded.get(name):
+            band(sets[0][0])
+            ends, taken = zip(*(clock(lambda p=p, band=band: band(p)) for p in sets[0]), strict=True)
+            times[name] = np.mean(taken)
+            figures = [band_figures(*pair, p.truth) for pair, p in zip(ends, sets[0], strict=True)]
+            bands = [*np.mean(figures, axis=0), duration(times[name])]
+        yield name, *errors[name], duration(np.mean([time for _, time in fits[0]])), *bands
+    speed_up("`invert` with its bands", "DeerLab", times["DeerLab"] / times["`invert`"])
+    for job, name in ("`invert`, decays", "`invert`"), ("`select`, decays", "`select`, q = 1/2"):
+        for k, own in enumerate(errors[name]):
+            best = min(list(methods)[3:], key=lambda peer, k=k: errors[peer][k])
+            gain(job, best.partition(",")[0], errors[best][k] / own)
 
 
 def coverage():
@@ -78,29 +91,6 @@ def coverage():
         noise = np.random.default_rng(seed).normal(size=p.data.size)
         hits["pure noise gives a peak"].append(len(es.invert(kernel, noise).peaks()) > 0)
     return [(name, f"{np.mean(values):.1%}") for name, values in hits.items()]
-
-
-def planning():
-    time, grid = np.arange(1, 1001) / 1000, np.geomspace(1e-3, 3, 100)
-    matrix = es.kernels.t2(time, grid=grid).matrix
-    truths = [p.truth for p in map(decay, range(10_000, 16_000)) if p.time[0] == 1e-3]
-
-    def error(rows):
-        rng = np.random.default_rng(0)
-        fits = (
-            es.invert(matrix[rows], rng.normal(matrix[rows] @ truth, 1 / 300), 1 / 300, baseline=False)
-            for truth in truths
-        )
-        return float(
-            np.mean(
-                [total_variation(fit.distribution, truth) for fit, truth in zip(fits, truths, strict=True)]
-            )
-        )
-
-    yield "8 planned", error(es.plan(matrix, 8).selected)
-    yield "8 evenly spaced", error(np.linspace(0, 999, 8).round().astype(int))
-    for size in 8, 9, 10, 12, 16:
-        yield f"{size} log-spaced", error(np.geomspace(1, 1000, size).round().astype(int) - 1)
 
 
 def kronecker_nnls(factors, data):
@@ -128,6 +118,7 @@ def speed():
         for job in es.invert, es.select:
             ours = lambda job=job, matrix=matrix, data=data: job(matrix, data)  # noqa: E731
             row = race(
+                f"`{job.__name__}`, one curve",
                 f"`{job.__name__}`, {points:,} points",
                 ours,
                 NNLS_with_GCV=lambda m=matrix, d=data: Tikhonov(m).gcv(d),
@@ -142,7 +133,7 @@ def speed():
         name = f"Berea T1-T2 map (residual {fit.residuals.std():.1f}, the peer's {residual.std():.1f})"
         ours = lambda: es.invert(kernel, fit.data)  # noqa: E731
         yield (
-            *race(name, ours, Kronecker_NNLS=lambda: kronecker_nnls(factors, fit.data)),
+            *race("`invert`, a map", name, ours, Kronecker_NNLS=lambda: kronecker_nnls(factors, fit.data)),
             f"{peak_bytes(ours) / 2**20:.0f} MiB",
         )
     bins = np.arange(1000)
@@ -156,8 +147,6 @@ def speed():
             "",
             "",
         )
-    kernel = es.kernels.t2(np.arange(1, 1001))
-    yield "`plan`, 8 of 1,000 points", duration(seconds(lambda: es.plan(kernel, 8))), "none", "", ""
 
 
 def main():
@@ -166,8 +155,8 @@ def main():
         "Mean total-variation error on 150 decays of one to three peaks (48 to 2,000 points, signal-to-noise 50 to 2,000, "
         "noise not given), 40 sharp lines and 40 very broad distributions, with seeds and three of four shapes not used in "
         "tuning. Coverage is by 95% bands, of the bins above a tenth of the highest. The interval score is the width plus 40 "
-        "times the miss. The time is the mean for one curve with a new kernel.",
-        ("Method", "Peaks", "Sharp", "Broad", "Coverage", "Interval score", "Time"),
+        "times the miss. A time is the mean for one curve with a new kernel.",
+        ("Method", "Peaks", "Sharp", "Broad", "Time", "Coverage", "Interval score", "Time with bands"),
         accuracy(),
     )
     table(
@@ -177,16 +166,11 @@ def main():
         coverage(),
     )
     table(
-        "Planning",
-        "Mean total-variation error of `invert` on points chosen from 1,000 echoes, at signal-to-noise 300, with no pilot.",
-        ("Points", "Error"),
-        planning(),
-    )
-    table(
         "Speed of inversion",
-        "One curve on 100 bins, warm, one thread. Memory is beyond the input.",
+        "One curve on 100 bins, without bands, warm, one thread. Memory is beyond the input.",
         (*RACE, "Memory"),
         speed(),
+        alone=True,
     )
 
 

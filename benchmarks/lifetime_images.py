@@ -3,17 +3,21 @@
 import subprocess
 import sys
 import tempfile
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import flimlib
 import numpy as np
 import tifffile
+from phasorpy.filter import phasor_filter_median
 from phasorpy.lifetime import phasor_calibrate, phasor_from_lifetime, phasor_to_apparent_lifetime
 from phasorpy.phasor import phasor_from_signal
+from scipy import ndimage
 
 import entrosieve as es
 
-from .harness import clock, duration, table
+from .harness import clock, duration, gain, speed_up, table
 from .phantoms import cells
 
 SINGLES = {
@@ -32,19 +36,18 @@ NOISES = "NOISE_POISSON_FIT", "NOISE_POISSON_DATA", "NOISE_MLE"
 REAL = "napari-flim-phasor-plotter==0.2.3"
 
 
-def phasor_lifetimes(image, response, period):
-    calibrated = phasor_calibrate(
-        *phasor_from_signal(image, axis=-1)[1:], *phasor_from_signal(response), 1e3 / period, 0.0
-    )
+def phasor_lifetimes(image, response, period, size=1, repeat=0):
+    phasor = phasor_from_signal(image, axis=-1)
+    phasor = phasor_filter_median(*phasor, size=size, repeat=repeat) if repeat else phasor
+    calibrated = phasor_calibrate(*phasor[1:], *phasor_from_signal(response), 1e3 / period, 0.0)
     return phasor_to_apparent_lifetime(*calibrated, 1e3 / period)
 
 
-def by_flimlib(truth, lifetimes, noise, *, tail=False):
+def by_flimlib(truth, lifetimes, noise, *, tail=False, binning=1):
     """Return its likelihood fit from these lifetimes: behind the response, cut short to save it time, or to the tail."""
-    shares, counts = (
-        truth.response / truth.response.sum(),
-        truth.image.reshape(-1, truth.time.size).astype(np.float32),
-    )
+    shares, image = truth.response / truth.response.sum(), truth.image.astype(np.float32)
+    image = ndimage.uniform_filter(image, binning, axes=(0, 1)).clip(0) * binning**2 if binning > 1 else image
+    counts = image.reshape(-1, truth.time.size)
     rise, over, end = np.searchsorted(shares.cumsum(), [0.01, 0.95, 0.999]).tolist()
     first = np.tile([0.01, *(x for tau in lifetimes for x in (1, tau))], (len(counts), 1)).astype(np.float32)
     first[:, 1::2] = counts.sum(axis=1, keepdims=True) * truth.time[1] / np.array(lifetimes) / len(lifetimes)
@@ -79,6 +82,11 @@ def single_row(name, photons, options):
         )
 
     phasor = min(map(error, phasor_lifetimes(truth.image, truth.response, period)))
+    filtered = min(
+        error(values)
+        for size, repeat in product((3, 5, 7), (1, 3, 6))
+        for values in phasor_lifetimes(truth.image, truth.response, period, size, repeat)
+    )
     fits = []
     for tail in False, True:
         tried = (
@@ -95,11 +103,19 @@ def single_row(name, photons, options):
                 for fit, seconds in tried
             )
         )
-    found = [name, f"{phasor:.1%}", " and ".join(f"{theirs / phasor:.1f}" for theirs, _ in fits)]
+    found = [
+        name,
+        f"{phasor:.1%}",
+        f"{filtered / phasor:.2f}",
+        " and ".join(f"{theirs / phasor:.1f}" for theirs, _ in fits),
+    ]
     for pool in False, True:
         batch, seconds = ours(truth, period, pool)
         figure = batch.statistics()["mean_lifetime"]
         covered = np.mean((figure.low <= truth.lifetime) & (truth.lifetime <= figure.high))
+        job = "Lifetime images, " + ("pooled" if pool else "alone")
+        gain(job, "filtered phasor" if pool else "phasor", (filtered if pool else phasor) / error(figure))
+        speed_up("Lifetime images", "flimlib", min(theirs for _, theirs in fits) / seconds)
         found += [
             f"{error(figure) / phasor:.2f}",
             f"{covered:.0%}",
@@ -111,22 +127,23 @@ def single_row(name, photons, options):
 def pair_row(pair, photons):
     truth = cells(np.random.default_rng(2), photons, pair)
     cutoff, tried = np.sqrt(np.prod(pair)), []
-    for noise in NOISES:
-        fit, seconds = clock(lambda noise=noise: by_flimlib(truth, [1.3 * pair[0], 0.8 * pair[1]], noise))
+    for binning, noise in product((1, 3, 5), NOISES):
+        fit, seconds = clock(
+            partial(by_flimlib, truth, [1.3 * pair[0], 0.8 * pair[1]], noise, binning=binning)
+        )
         light = fit[:, 1::2] * fit[:, 2::2]
         with np.errstate(all="ignore"):
             share = ((light * (fit[:, 2::2] < cutoff)).sum(axis=1) / light.sum(axis=1)).clip(0, 1)
         tried.append((np.nanmean(np.abs(share - truth.share.ravel())), seconds))
-    (theirs, their_time), runs = (
-        min(tried),
-        [ours(truth, 12.5, pool, cutoffs=[cutoff]) for pool in (False, True)],
-    )
-    errors = (f"{np.abs(np.nan_to_num(batch.share_1) - truth.share).mean():.3f}" for batch, _ in runs)
+    (theirs, _), (binned, their_time) = min(tried[: len(NOISES)]), min(tried)
+    runs = [ours(truth, 12.5, pool, cutoffs=[cutoff]) for pool in (False, True)]
+    alone, pooled = (np.abs(np.nan_to_num(batch.share_1) - truth.share).mean() for batch, _ in runs)
+    gain("Images of two lifetimes, alone", "flimlib", theirs / alone)
+    gain("Images of two lifetimes, pooled", "binned flimlib", binned / pooled)
     return (
         f"{pair[0]} and {pair[1]} ns, {photons:,} photons",
-        f"{theirs:.3f}",
-        *errors,
-        f"{their_time / runs[1][1]:.1f}x",
+        *(f"{error:.3f}" for error in (theirs, alone, binned, pooled)),
+        speed_up("Images of two lifetimes", "flimlib", their_time / runs[1][1]),
     )
 
 
@@ -190,11 +207,12 @@ if __name__ == "__main__":
     table(
         "Lifetime images",
         "128 x 128 pixels of single lifetimes from 1 to 3.5 ns, with a gradient, edges and spots, in 256 channels at 80 MHz with 1% of dark counts. The error is the mean relative one of "
-        "phasorpy's phase or modulation lifetime, whichever is better, and the others are over it. flimlib fits behind the response and to the tail, from the true mean lifetime, with the best of three noise models, and without the pixels where it fails; "
+        "phasorpy's phase or modulation lifetime, whichever is better, and the others are over it. The filter is its median, at the best of nine settings. The phasor takes milliseconds. flimlib fits behind the response and to the tail, from the true mean lifetime, with the best of three noise models, and without the pixels where it fails; "
         "its errors and our speed-ups are for each fit in turn, on one thread. The last column is pooled without the response.",
         (
             "Image",
             "Phasor's error",
+            "Filtered",
             "flimlib",
             "Alone",
             "Covered",
@@ -209,8 +227,8 @@ if __name__ == "__main__":
     table(
         "Images of two lifetimes",
         "64 x 64 pixels whose faster component has 20% to 80% of the photons. The error is the mean absolute one of the share below the lifetimes' geometric mean. "
-        "flimlib fits two components behind the response, from within 30% of their true lifetimes, with the best noise model and without the pixels where it fails.",
-        ("Image", "flimlib", "Alone", "Pooled", "Speed-up, pooled"),
+        "flimlib fits two components behind the response, from within 30% of their true lifetimes, with the best noise model and without the pixels where it fails. Its binning is the best of 1, 3 and 5 pixels square.",
+        ("Image", "flimlib", "Alone", "flimlib, binned", "Pooled", "Speed-up, pooled"),
         (pair_row(*case) for case in PAIRS),
     )
     with tempfile.TemporaryDirectory() as name:
@@ -230,4 +248,5 @@ if __name__ == "__main__":
                 "Time",
             ),
             real_rows(Path(name)),
+            alone=True,
         )

@@ -9,7 +9,7 @@ from phasorpy.phasor import phasor_from_signal
 
 import entrosieve as es
 
-from .harness import clock, duration, table
+from .harness import clock, duration, gain, table
 from .instruments import photon_counts
 
 DRAWS = 100
@@ -70,6 +70,11 @@ def figures(lifetimes, photons, is_given, **instrument):
         extra.append(len(fit.peaks()) > np.size(lifetimes))
     value, low, high = np.transpose(ours) / truth
     errors = np.median(np.nan_to_num(np.abs(np.c_[value, np.array(peers) / truth] - 1), nan=np.inf), axis=0)
+    gain(
+        "One lifetime decay",
+        "phasorpy" if errors[-1] == errors[1:].min() else "flimlib",
+        errors[1:].min() / errors[0],
+    )
     return (
         f"{np.nanmean(value) - 1:+.1%}",
         f"{np.mean((low <= 1) & (high >= 1)):.0%}",

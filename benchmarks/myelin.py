@@ -12,7 +12,7 @@ from skimage.restoration import denoise_nl_means
 
 import entrosieve as es
 
-from .harness import clock, duration, table
+from .harness import clock, duration, gain, speed_up, table
 from .phantoms import brain, isochromat_echoes
 
 CASES = {
@@ -105,10 +105,16 @@ def row(name, snr, shape, options):
             np.abs(share - truth.share),
             (share.low <= truth.share) & (truth.share <= share.high),
         )
+        job = "Myelin, " + ("pooled" if pool else "alone")
+        gain(
+            job,
+            "filtered NNLS" if pool else "NNLS",
+            (min(error, smooth) if pool else error) / missed[inside].mean(),
+        )
         cells += [
             f"{missed[inside].mean() / error:.2f}",
             f"{covered[inside].mean():.0%}",
-            f"{their_time / seconds:.1f}x",
+            speed_up("Myelin, a slice", "NNLS", their_time / seconds),
         ]
     return *cells, f"{missed[truth.lesions].mean():.3f}"
 
@@ -123,8 +129,8 @@ def volume_rows(folder):
         nibabel.Nifti1Image(np.stack([first.mask] * 48, axis=2).astype(np.uint8), np.eye(4)),
         folder / "mask.nii",
     )
-    curves = first.image[first.mask][::40]
-    peer = clock(lambda: FieldsMethod(first.time, 25)(curves))[1] / len(curves) * 48 * first.mask.sum()
+    curves, method = first.image[first.mask][::10], FieldsMethod(first.time, 25)
+    peer = clock(lambda: method(curves))[1] / len(curves) * 48 * first.mask.sum()
     command = "from entrosieve.cli import main; main('invert echoes.nii --kernel spin-echo --spacing 7 --mask mask.nii --cutoff 25 --out maps {}'.split())"
     call = (
         "import nibabel as n, numpy as np, entrosieve as es; a, m = (np.asarray(n.load(f + '.nii').dataobj) for f in ('echoes', 'mask'));"
@@ -144,13 +150,16 @@ def volume_rows(folder):
         yield (
             name,
             duration(seconds),
-            f"{peer / seconds:.0f}x",
+            speed_up("Myelin, a volume", "NNLS", peer / seconds / (2 if "two threads" in name else 1)),
             f"{(1024 * int(out.split()[-1]) - echoes.nbytes) / 2**30:.2f} GiB",
         )
 
 
 if __name__ == "__main__":
-    row("first call", 100, "lines", {"size": 24})
+    small = brain(np.random.default_rng(0), 100, size=24)
+    es.invert(
+        es.kernels.spin_echo(small.time), small.image, mask=small.mask, pool=True
+    )  # loads the machine code
     header = (
         "Pools, signal-to-noise",
         "NNLS error",
@@ -181,7 +190,8 @@ if __name__ == "__main__":
         table(
             "A whole brain",
             "240 x 240 x 48 voxels of 48 echoes, two thirds of them in the mask, from an uncompressed file; the command's time includes the report and the maps, which it compresses on both cores. "
-            "The peer's time is scaled up from a fortieth of one slice. Memory is the process's peak, less the file.",
+            "The peer's time is scaled up from a tenth of one slice, and halved for two threads. It is a loop in Python, which a compiled program would beat. Memory is the process's peak, less the file.",
             ("Run", "Time", "Speed-up", "Memory"),
             volume_rows(Path(name)),
+            alone=True,
         )

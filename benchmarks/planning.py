@@ -10,7 +10,7 @@ import entrosieve as es
 
 from .batches import KERNEL, two_pools
 from .decays import REPORT_SHAPES, SHAPES, total_variation
-from .harness import duration, seconds, table
+from .harness import duration, gain, seconds, table
 
 SAMPLES = 500
 
@@ -130,6 +130,9 @@ def quantities():
                 plan = planned(study, aim, known)
                 (real,) = rms_errors(study, [aim], plan.positions, plan.repeats, SAMPLES)
                 (rival,) = rms_errors(study, [aim], plan.spacing.positions, plan.spacing.repeats, SAMPLES)
+                gain(
+                    "`plan`, a quantity" if aim else "`plan`, the distribution", "log spacing", same[k] / real
+                )
                 yield (
                     f"{name}, {next(iter(plan.errors), 'whole distribution').replace('_', ' ')}",
                     "no" if known is None else "yes",
@@ -204,7 +207,9 @@ def joint():
             error(predict(min(models, key=lambda model: error(predict(model, known), known)), new))
             for predict in (rebuilt, regressed)
         ]
-        yield size, error(ours.predict(new[:, ours.selected])), *peers
+        own = error(ours.predict(new[:, ours.selected]))
+        gain("`select_jointly`", "pivoted QR", min(peers) / own)
+        yield size, own, *peers
 
 
 def main():
@@ -234,7 +239,7 @@ def main():
         ("Aim", "Repeats averaged", "Repeats listed", "Log spacing"),
         coverage(),
     )
-    table("Speed of planning", "From 1,000 echoes, warm, one thread.", ("Plan", "Time"), speed())
+    table("Speed of planning", "From 1,000 echoes, warm, one thread.", ("Plan", "Time"), speed(), alone=True)
     table(
         "Joint selection",
         "Root-mean-square error on 2,000 new decays, predicted from the chosen values alone. The noise is 0.004. The peer is "

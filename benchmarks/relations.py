@@ -1,11 +1,13 @@
 """``screen`` with an ordered outcome, and with covariates: power, calibration and speed."""
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse, special, stats
 
 import entrosieve as es
 
-from .harness import RACE, clock, duration, race, seconds, table
+from .harness import RACE, gain, race, table
 
 NOISES = {
     "normal": lambda rng, shape: rng.normal(size=shape),
@@ -32,9 +34,13 @@ def course(name, t):
     return (values - values.mean()) / values.std()
 
 
-def spearman(X, y):
-    """Return two-sided p-values, by the quickest vectorised calls of SciPy."""
-    ranks, own = stats.rankdata(X.T, axis=1), stats.rankdata(y)
+def spearman(X, y, tied=True):
+    """Return two-sided p-values. Without ties, one quick sort gives the ranks."""
+    own, rows = stats.rankdata(y), np.ascontiguousarray(X.T)
+    if tied:
+        ranks = stats.rankdata(rows, axis=1)
+    else:
+        np.put_along_axis(ranks := np.empty(rows.shape), rows.argsort(axis=1), np.arange(1.0, len(y) + 1), 1)
     ranks -= (len(y) + 1) / 2
     r = ranks @ stats.zscore(own) / np.sqrt(np.maximum(np.vecdot(ranks, ranks), 1e-300) * len(y))
     return 2 * special.stdtr(len(y) - 2, -np.abs(r) * np.sqrt((len(y) - 2) / (1 - r**2)))
@@ -76,7 +82,8 @@ def trends(repeats=10):
                 )
                 ours += discoveries(es.screen(X, t, normalize=False).pvalue, 200)
                 theirs += discoveries(spearman(X, t), 200)
-            cells.append(f"{ours[0] / theirs[0]:.2f} ({ours[1] / ours.sum():.3f})")
+            ratio = gain("Discoveries, trends", "Spearman", ours[0] / theirs[0])
+            cells.append(f"{ratio:.2f} ({ours[1] / ours.sum():.3f})")
         yield name, *cells
 
 
@@ -102,7 +109,9 @@ def shapes(size=150, repeats=1000):
                 [es.screen(pair[::order][0][:, None], pair[::order][1]).pvalue[0] for pair in pairs]
             )
             cells.append(float(np.mean(pvalues <= 0.05)))
-        yield name, *cells, float(np.mean([statistic(*pair) for pair in pairs] > np.quantile(null, 0.95)))
+        theirs = float(np.mean([statistic(*pair) for pair in pairs] > np.quantile(null, 0.95)))
+        gain("Power, other relations", "distance correlation", np.mean(cells) / theirs)
+        yield name, *cells, theirs
 
 
 def calibration(features=200_000):
@@ -189,6 +198,8 @@ def confounding(repeats=8):
                 if name == "batches":
                     terms = covariates[:, None] == np.unique(covariates)[1:]
                 theirs += discoveries(adjusted_t(X, y, terms), 200)
+            if kind != "counts":
+                gain("Discoveries, confounders", "t-test, told their form", ours[0] / max(theirs[0], 1))
             cells.append(
                 f"{np.mean(shares):.3f}" + f" / {ours[0] / max(theirs[0], 1):.2f}" * (kind != "counts")
             )
@@ -196,28 +207,24 @@ def confounding(repeats=8):
 
 
 def speed():
-    from sklearn.feature_selection import mutual_info_regression
-
     rng = np.random.default_rng(0)
     for shape in (200, 5000), (2000, 2000), (50_000, 200):
         X, y = rng.normal(size=shape), rng.normal(size=shape[0])
         X[:, ::10] += 0.3 * y[:, None]
         name = f"{shape[0]:,} x {shape[1]:,}"
-        row = race(name, lambda X=X, y=y: es.screen(X, y, n_jobs=1), Spearman=lambda X=X, y=y: spearman(X, y))
-        yield row
-        some = shape[1] // 50
-        theirs = 50 * clock(lambda X=X, y=y, some=some: mutual_info_regression(X[:, :some], y))[1]
-        ours = seconds(lambda X=X, y=y: es.screen(X, y, n_jobs=1))
-        yield name, duration(ours), f"mutual information {duration(theirs)}", f"{theirs / ours:.3g}x"
+        ours, theirs = partial(es.screen, X, y, n_jobs=1), partial(spearman, X, y, tied=False)
+        yield race("`screen`, an outcome", name, ours, Spearman=theirs)
     counts = rng.poisson(rng.lognormal(-2.5, 1, 1000) * rng.lognormal(0, 0.3, (20_000, 1)))
     stored, y, z = sparse.csr_array(counts), rng.random(20_000), rng.normal(size=(20_000, 2))
     scaled = counts / counts.sum(axis=1, keepdims=True)
     yield race(
+        "`screen`, an outcome",
         "20,000 x 1,000 sparse counts",
         lambda: es.screen(stored, y, n_jobs=1),
         Spearman=lambda: spearman(scaled, y),
     )
     yield race(
+        "`screen`, covariates",
         "The same, two groups and two covariates",
         lambda: es.screen(stored, y > 0.5, covariates=z, n_jobs=1),
         least_squares=lambda: adjusted_t(scaled, y > 0.5, z),
@@ -256,9 +263,10 @@ def main():
     )
     table(
         "Speed with an outcome",
-        "Warm, one thread. Mutual information runs on a fiftieth of the features, and its time is scaled.",
+        "Warm, one thread. Spearman's test is NumPy's sort and a product, or with ties SciPy's `rankdata`; the peers get counts as a dense table.",
         RACE,
         speed(),
+        alone=True,
     )
 
 

@@ -7,7 +7,7 @@ from scipy import optimize, stats
 
 import entrosieve as es
 
-from .harness import clock, duration, table
+from .harness import clock, duration, gain, table
 from .instruments import OPTICS, correlogram
 
 # Log-normal peaks of intensity: the median radius in nm, the width in its log, and the share.
@@ -20,7 +20,7 @@ SAMPLES = {
     "very broad, 40 nm": [(40, 0.6, 1)],
     "a trace of aggregates": [(20, 0.1, 0.85), (200, 0.3, 0.15)],
 }
-RUNS = 40
+RUNS, RIDGES = 40, (0, *np.geomspace(1e-3, 10, 9))
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(4)
 
 
@@ -46,11 +46,12 @@ def errors(masses, truth, grid):
     return np.abs(excess).sum() / 2, np.abs(excess.cumsum()).sum() * np.log(grid[1] / grid[0])
 
 
-def root_nnls(kernel, curve):
-    """Fit g1 as correlators' own programs do, as far as it stands clear of the noise."""
+def root_nnls(kernel, curve, ridge):
+    """Fit g1 as far as it stands clear of the noise, with a penalty on its second differences, as CONTIN does."""
     clear = kernel.used & (np.minimum.accumulate(curve) > 0.02)
-    field = np.sqrt(curve[clear])
-    return optimize.nnls(kernel.matrix[clear] * field[:, None], field**2, maxiter=10_000)[0]
+    field, bends = np.sqrt(curve[clear]), np.diff(np.eye(kernel.grid.size), 2, axis=0)
+    matrix = np.r_[kernel.matrix[clear] * field[:, None], ridge * bends]
+    return optimize.nnls(matrix, np.r_[field**2, np.zeros(len(bends))], maxiter=10_000)[0]
 
 
 def row(name):
@@ -60,7 +61,9 @@ def row(name):
     size = kernel.derived(truth, {})["mean_radius"]
     value, low, high = np.transpose([fit.statistics()["mean_radius"] for fit in fits]) / size
     ours = np.mean([errors(fit.distribution, truth, kernel.grid) for fit in fits], axis=0)
-    peer = np.mean([errors(root_nnls(kernel, y), truth, kernel.grid) for y in curves], axis=0)
+    tried = [[errors(root_nnls(kernel, y, ridge), truth, kernel.grid) for y in curves] for ridge in RIDGES]
+    peer = np.mean(tried, axis=1).min(axis=0)
+    gain("Light scattering", "smoothed NNLS, told its best strength", peer[0] / ours[0])
     return (
         name,
         f"{np.mean((low <= 1) & (high >= 1)):.0%}",
@@ -75,7 +78,7 @@ if __name__ == "__main__":
         "Light scattering",
         f"{RUNS} runs of 4 s at 200 kHz for each sample, counted photon by photon through a multiple-tau correlator. The width is the "
         "95% interval's over what the Z-average's true scatter needs. Errors are the total variation, and the earth mover's distance "
-        "in the log of the radius. NNLS fits the root of the curve.",
+        "in the log of the radius. NNLS fits the root of the curve, smoothed at whichever of ten strengths is best for that sample and error, which a user could not know.",
         ("Sample", "Z-average covered", "Width", "Errors", "NNLS", "Time"),
         map(row, SAMPLES),
     )

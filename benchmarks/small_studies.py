@@ -10,7 +10,7 @@ import pandas as pd
 
 import entrosieve as es
 
-from .harness import SHARED, clock, duration, seconds, table
+from .harness import RACE, SHARED, clock, duration, gain, seconds, speed_up, table
 from .studies import counts, donors, intensities, leukaemia
 
 SIZES, SEEDS = (3, 5, 10, 20), range(5)
@@ -18,7 +18,7 @@ KINDS = "normal", "raw intensities", "heavy tails", "outliers", "spread"
 
 
 def limma(studies):
-    """Return the q-values of limma-trend, or for counts of voom."""
+    """Return the q-values of limma-trend, or for counts of voom, as (settings, studies, features), and its least time."""
     with tempfile.TemporaryDirectory() as folder:
         for k, study in enumerate(studies):
             study.for_peers.astype(float).tofile(Path(folder, f"{k}.values"))
@@ -28,7 +28,10 @@ def limma(studies):
         subprocess.run(
             ["Rscript", Path(__file__).with_name("limma.R"), folder], check=True, capture_output=True
         )
-        return [np.fromfile(Path(folder, f"{k}.q")) for k in range(len(studies))]
+        found = np.stack(
+            [np.fromfile(Path(folder, f"{k}.q")).reshape(3, -1) for k in range(len(studies))], axis=1
+        )
+        return found[..., :-1], found[..., -1].min()
 
 
 def pydeseq2(study):
@@ -67,18 +70,34 @@ def ours(study, **options):
     return es.screen(study.X, study.group, strata=study.pair, n_jobs=1, **options).qvalue
 
 
-def figures(studies, mine, theirs):
-    """Return our true discoveries over the peer's, and each one's mean false share."""
-    found = np.array(
-        [[study.outcome(q) for study, q in zip(studies, qs, strict=True)] for qs in (mine, theirs)]
-    )
-    true, false = found[..., 0].mean(axis=1), (found[..., 1] / found.sum(axis=2).clip(1)).mean(axis=1)
-    return f"{true[0]:.0f} / {true[1]:.0f} = {true[0] / max(true[1], 1):.2f}; {false[0]:.3f}, {false[1]:.3f}"
+def tally(studies, qvalues):
+    """Return the mean true discoveries, and the mean false share."""
+    found = np.array([study.outcome(q) for study, q in zip(studies, qvalues, strict=True)])
+    return found[:, 0].mean(), (found[:, 1] / found.sum(axis=1).clip(1)).mean()
+
+
+def figures(studies, peer, mine, *settings):
+    """Return our true discoveries over those of the peer's best setting, and each one's mean false share."""
+    (true, false), (theirs, their_false) = tally(studies, mine), max(tally(studies, qs) for qs in settings)
+    if min(true, theirs) >= 10:
+        gain("Discoveries, small studies", peer, true / theirs)
+    return f"{true:.0f} / {theirs:.0f} = {true / max(theirs, 1):.2f}; {false:.3f}, {their_false:.3f}"
 
 
 def beside_limma():
     for name, sets in families():
-        yield name, *(figures(studies, list(map(ours, studies)), limma(studies)) for studies in sets)
+        yield (
+            name,
+            *(figures(studies, "limma", list(map(ours, studies)), *limma(studies)[0]) for studies in sets),
+        )
+
+
+def speed():
+    for name, size in ("normal", 3), ("normal", 20), ("counts", 3), ("counts", 20):
+        study = (counts if name == "counts" else intensities)(name, size, False, 0)
+        mine, theirs = seconds(lambda study=study: ours(study)), limma([study] * 5)[1]
+        ratio = speed_up("`screen`, small studies", "limma", theirs / mine)
+        yield f"{name}, {size} + {size}", duration(mine), f"limma {duration(theirs)}", ratio
 
 
 def beside_pydeseq2(seeds=range(3)):
@@ -94,9 +113,9 @@ def beside_pydeseq2(seeds=range(3)):
             time = seconds(lambda first=made[0]: ours(first[0], replicates=first[1]))
             yield (
                 f"{name}, {size} + {size}",
-                figures(studies, mine, theirs),
+                figures(studies, "PyDESeq2", mine, theirs),
                 duration(time),
-                f"{times[0] / time:.0f}x",
+                duration(min(times)),
             )
 
 
@@ -105,15 +124,16 @@ def main():
     cell = "Each cell has our true discoveries over the peer's at FDR 5%, then our false share and the peer's"
     table(
         "Small studies beside limma",
-        f"{cell}, as means of five studies, or forty of leukaemia. The peer is limma-trend on logs, and voom with TMM on counts. "
+        f"{cell}, as means of five studies, or forty of leukaemia. The peer is limma-trend on logs, and voom with TMM on counts: plain, robust or after quantile normalisation, whichever finds most. "
         "A tenth of the features change; in the leukaemia table those changes are added to real patients, split at random.",
         ("Data", *(f"{size} + {size}" for size in SIZES)),
         beside_limma(),
     )
+    table("Speed of small studies", "Warm, one thread. limma is timed inside R.", RACE, speed(), alone=True)
     table(
         "Counts beside PyDESeq2",
         f"{cell}, as means of three studies. One thread. For donors our time includes pooling the cells, and the peer's does not.",
-        ("Data", "Discoveries", "Time", "Speed-up"),
+        ("Data", "Discoveries", "Time", "PyDESeq2's"),
         beside_pydeseq2(),
     )
 

@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 
 import entrosieve as es
 
-from .harness import duration, table
-from .public_tables import TUNING, UNSEEN, load
+from .harness import duration, gain, table
+from .public_tables import UNSEEN, load
 
 
 def validated(model, X, y):
@@ -45,15 +45,20 @@ def public():
         ExplainableBoostingClassifier(n_jobs=1),
         HistGradientBoostingClassifier(early_stopping=True, random_state=0),
     )
-    for title, tables in ("not tuned on", UNSEEN), ("tuned on", TUNING[:-1]):
-        figures = []
-        for source in tables:
-            X, y = load(*source)
-            X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
-            ours.fit(X[::5], y[::5])  # to warm up
-            figures.append([validated(model, X, y) for model in models])
-            yield row(f"{source[1]}, {len(X):,} x {X.shape[1]}", figures[-1])
-        yield row(f"**geometric mean, {title}**", stats.gmean(figures))
+    figures = []
+    for source in UNSEEN:
+        X, y = load(*source)
+        X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
+        ours.fit(X[::5], y[::5])  # to warm up
+        figures.append([validated(model, X, y) for model in models])
+        own, _, *losses = (loss for loss, _ in figures[-1])
+        gain(
+            "Log loss, ordinary tables",
+            ("explainable boosting", "boosting")[np.argmin(losses)],
+            min(losses) / own,
+        )
+        yield row(f"{source[1]}, {len(X):,} x {X.shape[1]}", figures[-1])
+    yield row("**geometric mean**", stats.gmean(figures))
 
 
 def with_copies(X, noise, rng):
@@ -114,7 +119,7 @@ def main():
     )
     table(
         "Ordinary tables",
-        "Log loss / time to fit, by three-fold cross-validation on one thread. The explainable boosting machine has its defaults, and boosting stops early. The last column is our log loss behind the default `ScoreSelector`, over that without it. An eighth tuning table, scikit-learn's breast cancer, is left out, as the machine had not finished it in half an hour.",
+        "Log loss / time to fit, by three-fold cross-validation on one thread, on tables that were not tuned on. The explainable boosting machine has its defaults, which average 14 fits, and boosting stops early. The last column is our log loss behind the default `ScoreSelector`, over that without it.",
         ("Table", "entrosieve", "Explainable boosting", "Histogram boosting", "Selected"),
         public(),
     )

@@ -9,7 +9,7 @@ from .arrays import Array
 from .lanes import each, summed
 from .sources import compiled, interpreted_as, leaf
 
-BLAS_WORK = 200_000  # multiplications above which BLAS wins
+BLAS_WORK = 12_000  # multiplications above which BLAS wins
 
 
 @interpreted_as(lambda a, b: a.dot(b[: a.size]))
@@ -74,14 +74,19 @@ def apply(rows: Array, x: Array, out: Array) -> None:
         out[k] = dot(x, rows[k])
 
 
-@interpreted_as(lambda a, b, out, lower: np.matmul(a, b.T, out=out[: len(a), : len(b)]))
 @compiled
+def _large_products(a: Array, b: Array, out: Array) -> None:
+    full = np.dot(a, b.T)
+    for i in range(len(a)):
+        set_scaled(out[i, : len(b)], 1.0, full[i])
+
+
+@interpreted_as(lambda a, b, out, lower: np.matmul(a, b.T, out=out[: len(a), : len(b)]))
+@leaf
 def products(a: Array, b: Array, out: Array, lower: bool) -> None:
     """Set the top left of ``out`` to ``a @ b.T``; with ``lower``, only its lower triangle is sure."""
     if a.size * len(b) > BLAS_WORK:
-        full = np.dot(a, b.T)
-        for i in range(len(a)):
-            set_scaled(out[i, : len(b)], 1.0, full[i])
+        _large_products(a, b, out)
     else:
         for i in range(len(a)):
             apply(b[: (i | 3) + 1] if lower else b, a[i], out[i])

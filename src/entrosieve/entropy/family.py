@@ -62,12 +62,14 @@ def normalise(v: Array, power: float, mass: Array, slope: Array) -> tuple[float,
     A power law keeps its shape when ``v`` is scaled and an exponential when it is shifted, so z
     needs no root search. ``v`` is overwritten. The scale is NaN where every state is cut off.
     """
-    top = v[0]
-    for i in each(v.size):
-        top = highest(top, v[i])
-    scale, shift = (1.0, -top) if power == SHANNON else (1.0 / top, 0.0)
-    for i in each(v.size):
-        v[i] = v[i] * scale + shift
+    scale, shift = 1.0, 0.0
+    if power != 1.0:  # which cannot overflow
+        top = v[0]
+        for i in each(v.size):
+            top = highest(top, v[i])
+        scale, shift = (1.0, -top) if power == SHANNON else (1.0 / top, 0.0)
+        for i in each(v.size):
+            v[i] = v[i] * scale + shift
     masses(v, power, mass, slope)
     total = sum_of(mass)
     if not (scale > 0.0 and total > 0.0):

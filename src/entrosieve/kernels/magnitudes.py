@@ -67,16 +67,21 @@ def floors(kernel: Kernel, curves: Array, quick: Callable[[Array], Quick]) -> Es
     if not doubtful.size:
         return None
     rows, masses, least = rows[doubtful], masses[doubtful], (RAYLEIGH * noise * single)[doubtful]
-    floor = np.maximum(offset[doubtful], least)
+    floor, single, squares = np.maximum(offset[doubtful], least), single[doubtful], plain.squares[doubtful]
+    kept, gains, active = single.copy(), np.full(rows.size, -np.inf), np.arange(rows.size)
     for _ in range(ROUNDS):
-        found = quick(stack[rows] - _lift(multiply(kernel.factors, masses), floor[:, None]))
-        masses, floor = (
-            found.estimate.distribution,
-            np.maximum(floor + found.estimate.parameters["baseline"], least),
+        found = quick(
+            stack[rows[active]] - _lift(multiply(kernel.factors, masses[active]), floor[active, None])
         )
-    kept = single[doubtful] | (
-        plain.squares[doubtful] - found.squares > np.maximum(PLAIN, found.excess - 2 * PLAIN) * found.noise**2
-    )
+        masses[active] = found.estimate.distribution
+        floor[active] = np.maximum(floor[active] + found.estimate.parameters["baseline"], least[active])
+        gain = (squares[active] - found.squares) / found.noise**2
+        kept[active] = single[active] | (gain > np.maximum(PLAIN, found.excess - 2 * PLAIN))
+        # The rounds converge, so a floor that would fall short even at the last one's pace is given up.
+        hopeful = single[active] | (gain + ROUNDS * np.abs(gain - gains[active]) > PLAIN)
+        gains[active], active = gain, active[hopeful]
+        if not active.size:
+            break
     if not kept.any():
         return None
     distributions, levels = np.zeros((len(stack), kernel.grid.size)), np.zeros(len(stack))

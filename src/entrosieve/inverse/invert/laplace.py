@@ -90,7 +90,7 @@ def laplace(
             point.residual[i] = fitter.target[i] - point.residual[i]
         return dot(point.residual, point.residual) + dot(theta, theta)
 
-    @compiled
+    @leaf
     def linearise(fitter: Fitter, model: Any) -> None:
         """Fill in the Jacobian and the lower half of the Hessian, less the prior's identity."""
         size, here = model.size, fitter.here
@@ -124,7 +124,7 @@ def laplace(
                 return cost_at(fitter, model, trial)
         return cost
 
-    @compiled
+    @leaf
     def fit(fitter: Fitter, model: Any, cost_to_beat: float, steps: int) -> float:
         """Minimise from ``here``, and return the log evidence. Gives up on a cost that settles far too high."""
         size, here, trial, step = model.size, fitter.here, fitter.trial, fitter.step[: model.size]

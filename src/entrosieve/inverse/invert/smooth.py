@@ -76,17 +76,21 @@ def _add_curvature(model: Square, fitter: Fitter) -> None:
     for k in each(model.size):
         rows, columns = highest(rows, 2 * orders[k, 0] + 1), highest(columns, 2 * orders[k, 1] + 1)
     for j in range(columns if width > 1 else 1):
-        for i in range(line.size):
+        for i in range(line.size if width > 1 else 0):
             line[i] = dot(along[j], pull[i * width :])
-        apply(across[:rows], line, table[j])
+        apply(across[:rows], line if width > 1 else pull, table[j])
     for j in range(model.size):
+        factor, row = model.mass * spectrum[j], hessian[j]
+        if width == 1:  # the orders count up from 1
+            near, far = table[0, j::-1], table[0, j + 2 :]
+            for k in each(j + 1):
+                row[k] += (near[k] - far[k]) * factor * spectrum[k]
+            continue
         for k in each(j + 1):
-            near, far = abs(orders[j, 0] - orders[k, 0]), orders[j, 0] + orders[k, 0]
+            close, apart = abs(orders[j, 0] - orders[k, 0]), orders[j, 0] + orders[k, 0]
             low, high = abs(orders[j, 1] - orders[k, 1]), orders[j, 1] + orders[k, 1]
-            value = table[low, near] - table[low, far]
-            if width > 1:
-                value = 0.5 * (value - table[high, near] + table[high, far])
-            hessian[j, k] += value * model.mass * spectrum[j] * spectrum[k]
+            value = table[low, close] - table[low, apart] - table[high, close] + table[high, apart]
+            row[k] += 0.5 * value * factor * spectrum[k]
 
 
 _fit, _draw = laplace(_masses, _tangents, _add_curvature)

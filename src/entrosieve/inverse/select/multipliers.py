@@ -93,7 +93,7 @@ def evaluate(objective: Objective, rows: Array, state: State, scratch: Array) ->
     return state.square[0]
 
 
-@compiled
+@leaf
 def jacobian(
     objective: Objective, state: State, directions: Array, tangents: Array, out: Array, side: SideMoves
 ) -> None:

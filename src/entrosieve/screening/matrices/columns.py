@@ -148,7 +148,7 @@ def _as_floats(values: Array) -> Array:
 
 
 def _dense(matrix: Array, part: slice, cells: Array) -> Columns:
-    values = _as_floats(matrix[:, part].T)
+    values = _as_floats(matrix[:, part].copy("K").T)  # a compact copy is turned within the cache
     return Columns(np.arange(len(values) + 1) * len(matrix), values.ravel(), cells, True)
 
 
