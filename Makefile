@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/entrosieve demo
 
 test: .venv/test-group
-	$(BIN)/python -m pytest
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/lint-group
 	$(BIN)/ruff check .

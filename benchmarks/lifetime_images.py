@@ -36,6 +36,12 @@ NOISES = "NOISE_POISSON_FIT", "NOISE_POISSON_DATA", "NOISE_MLE"
 REAL = "napari-flim-phasor-plotter==0.2.3"
 
 
+def binned(image, size):
+    """Give each pixel the photons of the square about it."""
+    image = image.astype(np.float32)
+    return np.rint(ndimage.uniform_filter(image, size, axes=(0, 1)) * size**2) if size > 1 else image
+
+
 def phasor_lifetimes(image, response, period, size=1, repeat=0):
     phasor = phasor_from_signal(image, axis=-1)
     phasor = phasor_filter_median(*phasor, size=size, repeat=repeat) if repeat else phasor
@@ -45,9 +51,8 @@ def phasor_lifetimes(image, response, period, size=1, repeat=0):
 
 def by_flimlib(truth, lifetimes, noise, *, tail=False, binning=1):
     """Return its likelihood fit from these lifetimes: behind the response, cut short to save it time, or to the tail."""
-    shares, image = truth.response / truth.response.sum(), truth.image.astype(np.float32)
-    image = ndimage.uniform_filter(image, binning, axes=(0, 1)).clip(0) * binning**2 if binning > 1 else image
-    counts = image.reshape(-1, truth.time.size)
+    shares = truth.response / truth.response.sum()
+    counts = binned(truth.image, binning).reshape(-1, truth.time.size)
     rise, over, end = np.searchsorted(shares.cumsum(), [0.01, 0.95, 0.999]).tolist()
     first = np.tile([0.01, *(x for tau in lifetimes for x in (1, tau))], (len(counts), 1)).astype(np.float32)
     first[:, 1::2] = counts.sum(axis=1, keepdims=True) * truth.time[1] / np.array(lifetimes) / len(lifetimes)
@@ -82,10 +87,12 @@ def single_row(name, photons, options):
         )
 
     phasor = min(map(error, phasor_lifetimes(truth.image, truth.response, period)))
+    smoothed = [(truth.image, *median) for median in ((3, 1), (3, 3), (3, 6), (5, 3))]
+    smoothed += [(binned(truth.image, size), 1, 0) for size in (3, 5, 7)]
     filtered = min(
         error(values)
-        for size, repeat in product((3, 5, 7), (1, 3, 6))
-        for values in phasor_lifetimes(truth.image, truth.response, period, size, repeat)
+        for image, *median in smoothed
+        for values in phasor_lifetimes(image, truth.response, period, *median)
     )
     fits = []
     for tail in False, True:
@@ -135,14 +142,14 @@ def pair_row(pair, photons):
         with np.errstate(all="ignore"):
             share = ((light * (fit[:, 2::2] < cutoff)).sum(axis=1) / light.sum(axis=1)).clip(0, 1)
         tried.append((np.nanmean(np.abs(share - truth.share.ravel())), seconds))
-    (theirs, _), (binned, their_time) = min(tried[: len(NOISES)]), min(tried)
+    (theirs, _), (smooth, their_time) = min(tried[: len(NOISES)]), min(tried)
     runs = [ours(truth, 12.5, pool, cutoffs=[cutoff]) for pool in (False, True)]
     alone, pooled = (np.abs(np.nan_to_num(batch.share_1) - truth.share).mean() for batch, _ in runs)
     gain("Images of two lifetimes, alone", "flimlib", theirs / alone)
-    gain("Images of two lifetimes, pooled", "binned flimlib", binned / pooled)
+    gain("Images of two lifetimes, pooled", "binned flimlib", smooth / pooled)
     return (
         f"{pair[0]} and {pair[1]} ns, {photons:,} photons",
-        *(f"{error:.3f}" for error in (theirs, alone, binned, pooled)),
+        *(f"{error:.3f}" for error in (theirs, alone, smooth, pooled)),
         speed_up("Images of two lifetimes", "flimlib", their_time / runs[1][1]),
     )
 
@@ -207,7 +214,7 @@ if __name__ == "__main__":
     table(
         "Lifetime images",
         "128 x 128 pixels of single lifetimes from 1 to 3.5 ns, with a gradient, edges and spots, in 256 channels at 80 MHz with 1% of dark counts. The error is the mean relative one of "
-        "phasorpy's phase or modulation lifetime, whichever is better, and the others are over it. The filter is its median, at the best of nine settings. The phasor takes milliseconds. flimlib fits behind the response and to the tail, from the true mean lifetime, with the best of three noise models, and without the pixels where it fails; "
+        "phasorpy's phase or modulation lifetime, whichever is better, and the others are over it. Its filter is the best of four medians and three binnings. The phasor takes milliseconds. flimlib fits behind the response and to the tail, from the true mean lifetime, with the best of three noise models, and without the pixels where it fails; "
         "its errors and our speed-ups are for each fit in turn, on one thread. The last column is pooled without the response.",
         (
             "Image",

@@ -29,6 +29,39 @@ def test_each_group_is_a_screening_of_two(reference, stratified, rng):
             )
 
 
+@pytest.mark.parametrize("degree", [1, 4])
+def test_a_large_reference_gives_each_group_the_same_test(degree, rng, interpreted):
+    y = np.r_[np.zeros(6000, int), np.repeat(np.arange(1, 11), [1, 2, 5, 10, 20, 30, 40, 60, 90, 200])]
+    values, present = rng.gamma(2, 1 + (y[:, None] % 3 == 1), (y.size, 8)), rng.random((y.size, 8))
+    X = np.c_[
+        values[:, :3] * (present[:, :3] < [1, 0.5, 0.04]),
+        values[:, 3].round(2) * (present[:, 3] < 0.6),  # ties that both sides share
+        np.maximum(values[:, 4], 1.5) - 3,  # a floor that is not zero, and signs
+        np.minimum(values[:, 5], 2),  # a vast tie at the top
+        (values[:, 6] - 2) * (present[:, 6] < 0.7),  # and one in the middle
+        np.where(present[:, 7] < 0.1, np.nan, values[:, 7] - 9 * (y == 5)),  # a group below all the rest
+    ]
+    found = es.markers(X, y, 0, degree=degree)
+    slow = interpreted(lambda: es.markers(X, y, 0, degree=degree))
+    np.testing.assert_allclose(slow.log10_pvalue, found.log10_pvalue, rtol=1e-7, atol=1e-9)
+    for row, group in enumerate(found.groups):
+        alone = es.screen(X[np.isin(y, [0, group])], y[np.isin(y, [0, group])], degree=degree)
+        np.testing.assert_allclose(found.components[row], alone.components, atol=1e-10)
+        np.testing.assert_allclose(found.log10_pvalue[row], alone.log10_pvalue, rtol=1e-6, atol=1e-9)
+        np.testing.assert_allclose(found.auc[row], alone.auc, atol=1e-12)
+
+
+def test_a_stratum_may_lack_the_group_or_the_reference(rng):
+    y, strata = np.tile([0, 1, 2], 60), np.repeat([0, 1, 2, 3], 45)
+    y[strata == 1], y[(strata == 2) & (y == 0)] = 0, 2
+    X = rng.poisson(2, (180, 5))
+    kept = y < 2
+    alone = es.screen(X[kept], y[kept], strata=strata[kept])
+    np.testing.assert_allclose(
+        es.markers(X, y, 0, strata=strata).log10_pvalue[0], alone.log10_pvalue, rtol=1e-6
+    )
+
+
 def test_each_kind_of_difference_gets_its_word(rng):
     base, noise = rng.normal(size=(2, 600))
     others = [
