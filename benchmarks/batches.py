@@ -96,10 +96,10 @@ def large():
 
     with tempfile.TemporaryDirectory() as folder:
         stack, atlas = Path(folder, "stack.npy"), Path(folder, "atlas.h5ad")
-        np.save(stack, np.concatenate([two_pools(100_000, seed)[0] for seed in range(10)]))
+        np.save(stack, two_pools(512**2)[0].reshape(512, 512, -1))
         setup = f"from benchmarks.batches import KERNEL; data = np.load({str(stack)!r}, mmap_mode='r')"
         for job in "select", "invert":
-            yield f"`{job}`, a million curves", *in_a_process(setup, f"es.{job}(KERNEL, data)")
+            yield f"`{job}`, 512 x 512 curves of 48 echoes", *in_a_process(setup, f"es.{job}(KERNEL, data)")
         X, labels = cells(100_000, 2000, 20)
         groups = pd.DataFrame(
             {"group": pd.Categorical(np.random.default_rng(0).choice(labels, 10**6))},

@@ -126,7 +126,7 @@ def peer_misfits(drift):
         with warnings.catch_warnings(action="ignore"), suppress(pyimpspec.exceptions.KramersKronigError):
             found.append(
                 pyimpspec.perform_kramers_kronig_test(
-                    pyimpspec.DataSet(FREQUENCIES, z), num_procs=1
+                    pyimpspec.DataSet(FREQUENCIES, z), admittance=False, num_procs=1
                 ).pseudo_chisqr
             )
     return found
@@ -160,7 +160,7 @@ if __name__ == "__main__":
     )
     table(
         "A drifting cell",
-        "How often 40 sweeps are said to break Kramers-Kronig, when an arc's resistance grows during each. pyimpspec gives no verdict, so "
+        "How often 40 sweeps are said to break Kramers-Kronig, when an arc's resistance grows during each. pyimpspec is told to test the impedance. It gives no verdict, so "
         "its pseudo chi-square is cut where it passes 95% of the steady sweeps, which a user could not know.",
         ("Drift", "entrosieve", "pyimpspec"),
         map(drift_row, (0, 0.02, 0.05, 0.1)),

@@ -129,10 +129,11 @@ print(histogram(np.random.default_rng(0).normal(size=10**6))[1].sum(), 'numba' i
 def test_an_upgrade_runs_the_new_code(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / "entrosieve", ignore=shutil.ignore_patterns("__pycache__"))
     place = {"PYTHONPATH": str(tmp_path), jit.SETTING: "always"}
-    assert _python(SCORE, **place) == ["1.0", "True"]
-    callee = tmp_path / "entrosieve/compute/linalg.py"
-    callee.write_text(callee.read_text().replace("target[i] = factor *", "target[i] = 2 * factor *"))
-    assert _python(SCORE, **place) == ["2.0", "True"]
+    job = "import numpy as np; from entrosieve.scores.learnt import learn; print(learn(np.eye(2), 1, 0).scores.max().round(9))"
+    assert _python(job, **place) == ["1.0"]
+    callee = tmp_path / "entrosieve/scores/orthonormal.py"  # which is not the entry's own file
+    callee.write_text(callee.read_text().replace("1.0 if unit else", "2.0 if unit else"))
+    assert _python(job, **place) == ["2.0"]
     assert len(list(tmp_path.glob("entrosieve/__pycache__/entrosieve-*"))) == 1
 
 

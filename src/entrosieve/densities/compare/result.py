@@ -53,12 +53,12 @@ class Comparison(Result):
 
     @property
     def multipliers(self) -> Array:
-        """Theta of Eq. 6."""
+        """Theta in the comparison density ``exp(theta @ scores(u)) / Z``."""
         return read_only(self._model.fits[self.degree].multipliers)
 
     @cached_property
     def log_partition(self) -> Array:
-        """log Z at degrees 1, 2 and so on (Corollary 1), up to the degree given or the highest tried."""
+        """log Z at degrees 1, 2 and so on, up to the degree given or the highest tried."""
         return read_only(np.array([fit.log_partition for fit in self._model.fits[1:]]))
 
     @property
@@ -84,7 +84,7 @@ class Comparison(Result):
 
     @property
     def kullback_leibler(self) -> float:
-        """``I(H : F)`` of Eq. 7, which is log Z at the fit's degree."""
+        """Minus the integral of the comparison density's log, which is log Z at the fit's degree."""
         return float(self.log_partition[self.degree - 1]) if self.degree else 0.0
 
     def _scores(self, u: Array, degree: int) -> Array:
