@@ -259,7 +259,7 @@ def main():
     table(
         "Speed of screening",
         "Warm, with p-values and q-values. Sparse inputs are CSR, with a tenth to a third of the values above zero. All but the last column "
-        "are on one thread.",
+        "are on one thread. illico does not split fewer than 256 genes, so on 200 its second thread idles.",
         (*RACE, "Over illico, two threads each"),
         speed(),
         alone=True,

@@ -1,5 +1,6 @@
 """The interpreter and machine code give one answer, and the cache never gives an old one."""
 
+import dis
 import os
 import shutil
 import subprocess
@@ -117,6 +118,13 @@ def test_a_small_job_is_interpreted_until_that_has_cost_as_much_as_compiling(tmp
     for saved in tmp_path.rglob("*.nb[ic]"):
         saved.write_bytes(saved.read_bytes()[:30])
     assert _python(SCORE, **place) == ["1.0", "True"]
+
+
+def test_the_cost_of_compiling_counts_instructions():
+    from entrosieve.compute.linalg import dot
+    from entrosieve.compute.sources import code_size
+
+    assert code_size(dot.source) == len(list(dis.get_instructions(dot.source.function)))
 
 
 def test_a_loop_that_is_given_up_starts_again_compiled(tmp_path):

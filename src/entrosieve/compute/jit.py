@@ -21,7 +21,7 @@ from .interrupts import Abandoned, held
 from .sources import Source, code_size, compiled_as, marked
 
 SETTING = "ENTROSIEVE_COMPILE"
-START_SECONDS, SECONDS_AN_INSTRUCTION = 0.3, 2.1e-3  # to compile; benchmarks/tuning/compiling.py fits them
+START_SECONDS, SECONDS_AN_INSTRUCTION = 0.3, 3.4e-3  # to compile; benchmarks/tuning/compiling.py fits them
 GLIMPSE = 0.2  # seconds of a loop from which its remainder is judged
 ENTRIES: list["Entry"] = []
 

@@ -1,5 +1,6 @@
 """Marks for the functions that loops are made of. Each stays plain Python, and can also be compiled."""
 
+import opcode
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FunctionType
@@ -70,4 +71,5 @@ def code_size(source: Source) -> int:
         if (next_one := waiting.pop()) not in reached and hasattr(next_one.function, "__code__"):
             reached.add(next_one)
             waiting += callees(next_one).values()
-    return sum(len(list(each.function.__code__.co_lines())) for each in reached)
+    opcodes = b"".join(each.function.__code__.co_code[::2] for each in reached)
+    return len(opcodes) - opcodes.count(opcode.opmap["CACHE"])
