@@ -17,7 +17,7 @@ from . import overview
 from .harness import PASS
 
 DOCS = Path(__file__).parents[1] / "docs"
-PAGE = DOCS / "benchmarks.md"
+PAGE, HEADING = DOCS / "benchmarks.md", "## Results\n"
 PARTS = [
     "inversion",
     "batches",
@@ -85,11 +85,11 @@ def machine():
 
 
 def write(sections):
-    jobs, text = overview.jobs_of(sections), PAGE.read_text("utf-8").partition("## Results\n")[0]
+    jobs, text = overview.jobs_of(sections), PAGE.read_text("utf-8").partition(HEADING)[0]
     overview.draw(jobs, DOCS / "images" / "ratios.png")
     text = re.sub(r"(^\|.*\n)+", lambda _: overview.table_of(jobs) + "\n", text, count=1, flags=re.M)
     results = "".join(f"\n### {title}\n\n{body}\n" for title, body in sections.items())
-    PAGE.write_text(f"{text}## Results\n\n{machine()}\n{results}", "utf-8")
+    PAGE.write_text(f"{text}{HEADING}\n{machine()}\n{results}", "utf-8")
 
 
 def main(chosen):
@@ -100,7 +100,7 @@ def main(chosen):
     with ThreadPoolExecutor(os.process_cpu_count()) as pool:
         shared = dict(zip(order, pool.map(lambda part: sections_of(part, "shared"), order), strict=True))
     failed = [part for part in parts if alone[part] is None or shared[part] is None]
-    earlier = SECTION.findall(PAGE.read_text("utf-8")) if chosen or failed else []
+    earlier = SECTION.findall(PAGE.read_text("utf-8").partition(HEADING)[2]) if chosen or failed else []
     sections = {title: body.strip() for title, body in earlier}
     for part in parts:
         if part not in failed:

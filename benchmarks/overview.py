@@ -39,7 +39,7 @@ def table_of(jobs):
             cells = (
                 f"[{job}](#{anchor})",
                 measure,
-                ", ".join(dict.fromkeys(peers)),
+                "; ".join(dict.fromkeys(peers)),
                 str(len(ratios)),
                 *figures,
             )
