@@ -148,7 +148,7 @@ def inputs():
 
 def speed():
     for job, name, X, labels, reference, others in inputs():
-        call = partial(es.screen) if labels.max() == 1 else partial(es.markers, reference=reference)
+        call = es.screen if labels.max() == 1 else partial(es.markers, reference=reference)
         ours = lambda n, call=call, X=X, labels=labels: call(X, labels, n_jobs=n).qvalue  # noqa: E731
         row = race(job, f"{job}: {name}", partial(ours, 1), **peers(X, labels, 1, reference, others))
         yield (
